@@ -1,0 +1,93 @@
+"""Run a file of torch cases on torch, and its conversion on Paddle."""
+
+import ast
+import hashlib
+import pickle
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import compare, tools
+
+HERE = Path(__file__).parent
+SUPPORT = tools.ROOT / "tests/parity/cases/support.py"
+CACHE = tools.ROOT / "build/torch-results"
+
+
+def case_names(path):
+    tree = ast.parse(path.read_text())
+    return [node.name for node in tree.body if isinstance(node, ast.FunctionDef) and node.name.startswith("case_")]
+
+
+def _records(path):
+    with open(path, "rb") as stream:
+        while stream.peek(1):
+            yield pickle.load(stream)
+
+
+def record(python, path, names):
+    """Return {case: [(label, result)]}, starting the interpreter again after a crash."""
+    results = {}
+    while pending := [name for name in names if name not in results]:
+        with tempfile.TemporaryDirectory() as folder:
+            log = Path(folder) / "results"
+            log.touch()
+            done = tools.run([python, HERE / "record.py", path, log, *pending], cwd=folder, accept=None)
+            last = None
+            for name, last, result in _records(log):
+                results.setdefault(name, [])
+                if last == "result":
+                    results[name].append(result)
+        death = ("crash", ("error", f"exit {done.returncode}\n{done.stderr[-3000:]}"))
+        if last is None:
+            results.update({name: [death] for name in pending})
+        elif last != "end":
+            results[name].append(death)
+    return results
+
+
+def _torch_results(source, names):
+    """Results of real torch, kept for as long as the cases and the installed packages stay the same."""
+    installed = sorted(entry.name for entry in tools.TORCH_PYTHON.parents[1].glob("lib/*/site-packages/*.dist-info"))
+    texts = [path.read_text() for path in (source, SUPPORT, HERE / "record.py")]
+    stored = CACHE / hashlib.sha256(repr((texts, installed, names)).encode()).hexdigest()
+    if stored.exists():
+        return pickle.loads(stored.read_bytes())
+    results = record(tools.TORCH_PYTHON, source, names)
+    if all(result[0] != "error" for rows in results.values() for _, result in rows):
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=CACHE, delete=False) as partial:
+            pickle.dump(results, partial)
+        Path(partial.name).replace(stored)
+    return results
+
+
+class Twins:
+    """Both sides' results for the named cases of one file."""
+
+    def __init__(self, path, folder, names=None, options=()):
+        names = names or case_names(path)
+        source, output = folder / "source", folder / "converted"
+        source.mkdir()
+        # A prefix keeps a family called `random` or `fft` from hiding a real module.
+        copy = source / f"cases_{path.name}"
+        shutil.copy(path, copy)
+        shutil.copy(SUPPORT, source)
+        shutil.copy(HERE / "inference.py", source)
+        self.expected = _torch_results(copy, names)
+        tools.convert(source, output, *options, accept=(0, 1))
+        self.actual = record(tools.PADDLE_PYTHON, output / copy.name, names)
+
+    def check(self, name, tolerances=compare.TOLERANCES):
+        expected, actual = self.expected[name], self.actual[name]
+        assert expected, f"{name} compared nothing"
+        problems = []
+        for (label, wanted), (found_label, found) in zip(expected, actual):
+            problems += list(compare.differences(wanted, found, found_label or "result", tolerances))[:3]
+            if label != found_label:
+                problems.append(f"ran {found_label!r} where torch ran {label!r}")
+                break
+        if len(expected) != len(actual):
+            problems.append(f"{len(actual)} results, torch has {len(expected)}")
+        if problems:
+            raise AssertionError(f"{len(problems)} differences\n" + "\n".join(problems[:25]))

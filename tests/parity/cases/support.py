@@ -1,0 +1,85 @@
+"""Inputs and probes shared by the parity cases. This is a torch program too, converted along with them."""
+
+import numpy as np
+import torch
+
+_rng = np.random.default_rng(0)
+
+
+def reseed():
+    global _rng
+    _rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+
+
+def rand(*shape, dtype=torch.float32, low=None, high=None):
+    """Normal values, or uniform ones if a bound is given. Drawn by NumPy, so torch's stream is left alone."""
+    if low is None and high is None:
+        values = _rng.normal(size=shape)
+    else:
+        values = _rng.uniform(0 if low is None else low, 1 if high is None else high, size=shape)
+    return torch.tensor(np.asarray(values), dtype=dtype)
+
+
+def ints(high, *shape):
+    return torch.tensor(np.asarray(_rng.integers(high, size=shape)))
+
+
+def _tensors(value):
+    if torch.is_tensor(value):
+        return [value]
+    if isinstance(value, dict):
+        value = list(value.values())
+    return [tensor for item in value for tensor in _tensors(item)] if isinstance(value, (list, tuple)) else []
+
+
+def _differentiable(value):
+    if torch.is_tensor(value) and (value.is_floating_point() or value.is_complex()):
+        return value.detach().clone().requires_grad_()
+    return value
+
+
+def backward(output):
+    """Send a fixed, uneven cotangent through every tensor of `output` that requires grad."""
+    total = None
+    for tensor in _tensors(output):
+        if tensor.requires_grad:
+            real = torch.view_as_real(tensor) if tensor.is_complex() else tensor
+            weights = np.cos(np.arange(real.numel()) + 0.5).reshape(tuple(real.shape))
+            term = (real * torch.tensor(weights, dtype=real.dtype)).sum()
+            total = term if total is None else total + term
+    if total is not None:
+        total.backward()
+
+
+def grads(function, *inputs):
+    inputs = [_differentiable(value) for value in inputs]
+    output = function(*inputs)
+    backward(output)
+    return {"output": output, "grads": [value.grad for value in inputs if torch.is_tensor(value)]}
+
+
+def module_grads(module, *inputs):
+    result = grads(module, *inputs)
+    result["parameter_grads"] = {name: parameter.grad for name, parameter in module.named_parameters()}
+    result["buffers"] = dict(module.named_buffers())
+    return result
+
+
+def raises(function):
+    try:
+        function()
+    except Exception:
+        return True
+    return False
+
+
+def exported(module, *inputs):
+    """The module's outputs in eval mode; on Paddle, from the saved model under Paddle Inference."""
+    module.eval()
+    if type(inputs[0]).__module__.startswith("torch"):
+        with torch.no_grad():
+            return [tensor.detach() for tensor in _tensors(module(*inputs))]
+    from inference import run_exported
+
+    return run_exported(module, inputs)
