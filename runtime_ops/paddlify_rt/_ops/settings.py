@@ -1,0 +1,162 @@
+"""Top-level names for process-wide settings, checkpoints, compilation and assertions."""
+
+from __future__ import annotations
+
+import os
+import types
+from typing import Any, Callable
+
+import paddle
+
+import paddlify_rt as rt
+from paddlify_rt._core import exporting, is_tensor
+from paddlify_rt._core.devices import HAS_GPU_BUILD
+from paddlify_rt.amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_cache_enabled, is_autocast_enabled
+from paddlify_rt.amp.grad_scaler import GradScaler
+from paddlify_rt.torch_version import __version__
+
+__all__ = [
+    "GradScaler",
+    "OutOfMemoryError",
+    "__version__",
+    "_assert",
+    "_assert_async",
+    "_check",
+    "are_deterministic_algorithms_enabled",
+    "autocast",
+    "compile",
+    "get_autocast_cpu_dtype",
+    "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
+    "get_device_module",
+    "get_float32_matmul_precision",
+    "get_num_interop_threads",
+    "get_num_threads",
+    "is_autocast_cache_enabled",
+    "is_autocast_cpu_enabled",
+    "is_autocast_enabled",
+    "is_deterministic_algorithms_warn_only_enabled",
+    "load",
+    "save",
+    "set_float32_matmul_precision",
+    "set_flush_denormal",
+    "set_num_interop_threads",
+    "set_num_threads",
+    "use_deterministic_algorithms",
+]
+
+OutOfMemoryError = MemoryError
+
+# Paddle writes the number of threads that it starts with to this variable.
+_settings = types.SimpleNamespace(
+    threads=int(os.environ.get("OMP_NUM_THREADS", "1")), interop_threads=1, deterministic=False, warn_only=False
+)
+
+
+def save(obj: Any, f: Any, *args: Any, **kwargs: Any) -> None:
+    """See `serialization.save`, which is imported on first use."""
+    rt.serialization.save(obj, f, *args, **kwargs)
+
+
+def load(f: Any, *args: Any, **kwargs: Any) -> Any:
+    """See `serialization.load`, which is imported on first use."""
+    return rt.serialization.load(f, *args, **kwargs)
+
+
+def compile(model: Any = None, **options: Any) -> Any:
+    """See `compiler.compile`, which is imported on first use."""
+    return rt.compiler.compile(model, **options)
+
+
+def _check_thread_count(count: int) -> int:
+    if not isinstance(count, int) or count < 1:
+        raise RuntimeError(f"the number of threads must be a positive integer, but got {count!r}")
+    return count
+
+
+def set_num_threads(count: int, /) -> None:
+    paddle.base.core.set_num_threads(_check_thread_count(count))
+    _settings.threads = count
+
+
+def get_num_threads() -> int:
+    return _settings.threads
+
+
+def set_num_interop_threads(count: int, /) -> None:
+    """These threads serve TorchScript's `fork`, so the number is only remembered."""
+    _settings.interop_threads = _check_thread_count(count)
+
+
+def get_num_interop_threads() -> int:
+    return _settings.interop_threads
+
+
+def set_flush_denormal(mode: bool) -> bool:
+    """False, which is torch's answer where denormals cannot be flushed."""
+    return False
+
+
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    """CPU kernels are deterministic already. On a GPU this sets Paddle's flags, which cover fewer kernels than torch's."""
+    _settings.deterministic, _settings.warn_only = bool(mode), bool(warn_only)
+    if HAS_GPU_BUILD:
+        paddle.set_flags({"FLAGS_cudnn_deterministic": bool(mode), "FLAGS_embedding_deterministic": int(bool(mode))})
+
+
+def are_deterministic_algorithms_enabled() -> bool:
+    return _settings.deterministic
+
+
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    return _settings.warn_only
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    if precision not in ("highest", "high", "medium"):
+        raise RuntimeError(f"precision must be 'highest', 'high' or 'medium', but got {precision!r}")
+    rt.backends.cuda.matmul.allow_tf32 = precision != "highest"
+    rt.backends.cuda.matmul.precision = precision
+
+
+def get_float32_matmul_precision() -> str:
+    return rt.backends.cuda.matmul.precision
+
+
+def is_autocast_cpu_enabled() -> bool:
+    return is_autocast_enabled("cpu")
+
+
+def get_autocast_cpu_dtype() -> Any:
+    return get_autocast_dtype("cpu")
+
+
+def get_autocast_gpu_dtype() -> Any:
+    return get_autocast_dtype("cuda")
+
+
+def get_device_module(device: Any = None) -> types.ModuleType:
+    kind = rt.device(device if device is not None else "cuda" if rt.cuda.is_available() else "cpu").type
+    if kind not in ("cpu", "cuda", "mps", "xpu"):
+        raise RuntimeError(f"the device type {kind!r} has no module")
+    return getattr(rt, kind)
+
+
+def _holds(condition: Any) -> bool:
+    """A condition on the values of a graph is not known while it is built, and is left out of it."""
+    return (exporting() and is_tensor(condition)) or bool(condition)
+
+
+def _assert(condition: Any, message: str) -> None:
+    if not _holds(condition):
+        raise AssertionError(message)
+
+
+def _assert_async(input: Any, assert_msg: str = "the asserted tensor is false") -> None:
+    if not _holds(input):
+        raise RuntimeError(assert_msg)
+
+
+def _check(cond: Any, message: Callable[[], str] | None = None) -> None:
+    if not _holds(cond):
+        raise RuntimeError("a checked condition is false" if message is None else str(message()))

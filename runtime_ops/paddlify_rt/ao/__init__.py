@@ -1,0 +1,5 @@
+"""Model optimisation."""
+
+from . import quantization
+
+__all__ = ["quantization"]

@@ -1,0 +1,202 @@
+"""The standard `multiprocessing` module, with torch's helpers for starting a group of processes."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+from multiprocessing import (
+    Array,
+    AuthenticationError,
+    Barrier,
+    BoundedSemaphore,
+    BufferTooShort,
+    Condition,
+    Event,
+    JoinableQueue,
+    Lock,
+    Manager,
+    Pipe,
+    Pool,
+    Process,
+    ProcessError,
+    Queue,
+    RawArray,
+    RawValue,
+    RLock,
+    Semaphore,
+    SimpleQueue,
+    TimeoutError,
+    Value,
+    active_children,
+    allow_connection_pickling,
+    cpu_count,
+    current_process,
+    freeze_support,
+    get_all_start_methods,
+    get_context,
+    get_logger,
+    get_start_method,
+    log_to_stderr,
+    parent_process,
+    set_executable,
+    set_forkserver_preload,
+    set_start_method,
+)
+from multiprocessing.connection import wait
+from typing import Any, Callable
+
+__all__ = [
+    "Array",
+    "AuthenticationError",
+    "Barrier",
+    "BoundedSemaphore",
+    "BufferTooShort",
+    "Condition",
+    "Event",
+    "JoinableQueue",
+    "Lock",
+    "Manager",
+    "Pipe",
+    "Pool",
+    "Process",
+    "ProcessContext",
+    "ProcessError",
+    "ProcessExitedException",
+    "ProcessRaisedException",
+    "Queue",
+    "RLock",
+    "RawArray",
+    "RawValue",
+    "Semaphore",
+    "SimpleQueue",
+    "TimeoutError",
+    "Value",
+    "active_children",
+    "allow_connection_pickling",
+    "cpu_count",
+    "current_process",
+    "freeze_support",
+    "get_all_sharing_strategies",
+    "get_all_start_methods",
+    "get_context",
+    "get_logger",
+    "get_sharing_strategy",
+    "get_start_method",
+    "log_to_stderr",
+    "parent_process",
+    "set_executable",
+    "set_forkserver_preload",
+    "set_sharing_strategy",
+    "set_start_method",
+    "spawn",
+    "start_processes",
+]
+
+_sharing_strategy = "file_descriptor"
+
+
+def get_all_sharing_strategies() -> set[str]:
+    return {"file_descriptor", "file_system"}
+
+
+def get_sharing_strategy() -> str:
+    return _sharing_strategy
+
+
+def set_sharing_strategy(new_strategy: str) -> None:
+    """Programs set this to avoid running out of descriptors. Loaded batches hold none here, so it is only remembered."""
+    global _sharing_strategy
+    if new_strategy not in get_all_sharing_strategies():
+        raise AssertionError(f"unknown sharing strategy {new_strategy!r}")
+    _sharing_strategy = new_strategy
+
+
+class ProcessRaisedException(Exception):
+    """A started process raised; the message holds its traceback."""
+
+    error_index: int
+
+
+class ProcessExitedException(Exception):
+    """A started process was killed, or exited with a code other than 0."""
+
+    error_index: int
+    exit_code: int
+
+
+def _run(fn: Callable[..., Any], index: int, args: tuple[Any, ...], errors: Any) -> None:
+    try:
+        fn(index, *args)
+    except Exception:
+        errors.send(traceback.format_exc())
+        sys.exit(1)
+
+
+class ProcessContext:
+    """A group of processes. When one fails, the others are ended."""
+
+    def __init__(self, processes: list[Any], error_pipes: list[Any]) -> None:
+        self.processes = processes
+        self._running = dict(enumerate(error_pipes))
+
+    def pids(self) -> list[int]:
+        return [process.pid for process in self.processes]
+
+    def join(self, timeout: float | None = None) -> bool:
+        """Wait until a process ends or the time is up. True once all have ended."""
+        if not self._running:
+            return True
+        # The pipes are watched too, or a process could block for ever while it sends a long traceback.
+        ready = wait([*self._running.values(), *(self.processes[index].sentinel for index in self._running)], timeout)
+        for index, pipe in list(self._running.items()):
+            if pipe in ready or self.processes[index].sentinel in ready:
+                self._collect(index)
+        return not self._running
+
+    def _collect(self, index: int) -> None:
+        with self._running.pop(index) as pipe:
+            try:
+                report = pipe.recv() if pipe.poll() else None
+            except EOFError:
+                report = None
+        process = self.processes[index]
+        process.join()
+        if process.exitcode == 0:
+            return
+        for other in self.processes:
+            other.kill()
+            other.join()
+        error: Any
+        if report is None:
+            error = ProcessExitedException(f"process {index} terminated with exit code {process.exitcode}")
+            error.exit_code = process.exitcode
+        else:
+            error = ProcessRaisedException(f"process {index} terminated with the following error:\n{report}")
+        error.error_index = index
+        raise error
+
+
+def start_processes(
+    fn: Callable[..., Any],
+    args: tuple[Any, ...] = (),
+    nprocs: int = 1,
+    join: bool = True,
+    daemon: bool = False,
+    start_method: str = "spawn",
+) -> ProcessContext | None:
+    """Run `fn(index, *args)` in `nprocs` new processes."""
+    context: Any = get_context(start_method)
+    processes, pipes = [], []
+    for index in range(nprocs):
+        reader, writer = context.Pipe(duplex=False)
+        with writer:
+            processes.append(context.Process(target=_run, args=(fn, index, args, writer), daemon=daemon))
+            processes[-1].start()
+        pipes.append(reader)
+    group = ProcessContext(processes, pipes)
+    while join and not group.join():
+        pass
+    return None if join else group
+
+
+spawn = start_processes

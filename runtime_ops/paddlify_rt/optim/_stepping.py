@@ -1,0 +1,192 @@
+"""The loop and the arithmetic that the built-in optimizers share.
+
+Steps call Paddle's kernels directly: no gradient is recorded and all operands have one dtype, so torch's promotion
+and view rules, which cost more than a small kernel does, have nothing to decide.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import paddle
+from paddle import _C_ops as kernels
+
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor, UnsupportedError, is_tensor
+from paddlify_rt._core.write import memory_changed
+
+from .optimizer import Optimizer, ParamsT, _get_scalar_dtype
+
+Options = dict[str, Any]
+State = dict[str, Any]
+
+_COMPLEX = (paddle.complex64, paddle.complex128)
+_NON_NEGATIVE = (
+    "lr",
+    "eps",
+    "weight_decay",
+    "momentum",
+    "alpha",
+    "lr_decay",
+    "momentum_decay",
+    "initial_accumulator_value",
+)
+
+
+def affine(x: Tensor, factor: float, offset: float = 0.0) -> Tensor:
+    return kernels.scale(x, factor, offset, True)
+
+
+def affine_(x: Tensor, factor: float, offset: float = 0.0) -> Tensor:
+    return kernels.scale_(x, factor, offset, True)
+
+
+def add_scaled_(x: Tensor, other: Tensor, factor: float) -> Tensor:
+    return kernels.add_(x, other if factor == 1 else affine(other, factor))
+
+
+def average_(mean: Tensor, sample: Tensor, decay: float) -> Tensor:
+    """Move an exponential moving average towards a sample."""
+    return add_scaled_(affine_(mean, decay), sample, 1 - decay)
+
+
+def average_square_(mean: Tensor, sample: Tensor, decay: float) -> Tensor:
+    return kernels.add_(affine_(mean, decay), kernels.multiply_(affine(sample, 1 - decay), sample))
+
+
+def root(x: Tensor, eps: float, factor: float = 1.0) -> Tensor:
+    """sqrt(x) * factor + eps"""
+    return affine_(kernels.sqrt(x), factor, eps)
+
+
+def descend_(param: Tensor, numerator: Tensor, denominator: Tensor, rate: float) -> None:
+    kernels.add_(param, kernels.divide_(affine(numerator, -rate), denominator))
+
+
+def with_decay(grad: Tensor, param: Tensor, options: Options) -> Tensor:
+    """Apply weight decay: to the gradient, which is returned, or straight to the parameter if decoupled."""
+    decay = options["weight_decay"]
+    if decay == 0:
+        return grad
+    if options.get("decoupled_weight_decay"):
+        affine_(param, 1 - options["lr"] * decay)
+        return grad
+    return kernels.add_(affine(param, decay), grad)
+
+
+def scalar(value: float) -> Tensor:
+    """A counter or coefficient of the state. It lives on the host, where reading it waits for no device."""
+    return paddle.to_tensor(float(value), dtype=_get_scalar_dtype(), place=paddle.CPUPlace())
+
+
+def advance(state: State) -> float:
+    return affine_(state["step"], 1.0, 1.0).item()
+
+
+def check_betas(betas: Any) -> None:
+    for index, beta in enumerate(betas):
+        if not 0.0 <= beta < 1.0:
+            raise ValueError(f"betas[{index}] must lie in [0, 1), but got {beta}")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (tuple, list)):
+        return [_plain(item) for item in value]
+    return value.item() if hasattr(value, "item") else value
+
+
+def _as_real(value: Any, like: Tensor) -> Any:
+    return paddle.as_real(value) if is_tensor(value) and value.dtype == like.dtype else value
+
+
+class ParameterwiseOptimizer(Optimizer):
+    """An optimizer that updates each parameter from its own gradient and state."""
+
+    # Options that checkpoints of older torch releases lack, with the values that those releases implied.
+    _implied_options: Options = {
+        "maximize": False,
+        "foreach": None,
+        "fused": None,
+        "capturable": False,
+        "differentiable": False,
+        "amsgrad": False,
+        "nesterov": False,
+        "centered": False,
+        "decoupled_weight_decay": False,
+    }
+
+    def __init__(self, params: ParamsT, defaults: Options) -> None:
+        if is_tensor(defaults["lr"]) and defaults["lr"].shape.numel() != 1:
+            raise ValueError("a tensor lr must have one element")
+        for name in _NON_NEGATIVE:
+            value = defaults.get(name, 0)
+            if not isinstance(value, (tuple, list)) and not value >= 0:
+                raise ValueError(f"{name} must not be negative, but got {value}")
+        check_betas(defaults.get("betas", ()))
+        if defaults.get("differentiable"):
+            raise UnsupportedError(f"{type(self).__name__}(differentiable=True): steps are not recorded by autograd")
+        super().__init__(params, defaults)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:
+            for name in self._implied_options.keys() & self.defaults.keys():
+                group.setdefault(name, self._implied_options[name])
+            for param in group["params"]:
+                entries = self.state.get(param, {})
+                for name in ("step", "mu_product", "eta", "mu"):
+                    if isinstance(entries.get(name), (int, float)):
+                        entries[name] = scalar(entries[name])
+
+    def step(self, closure: Any = None) -> Any:
+        loss = None
+        if closure is not None:
+            with rt.enable_grad():
+                loss = closure()
+        with rt.no_grad():
+            for group in self.param_groups:
+                self._step_group(group)
+        return loss
+
+    def _step_group(self, group: Options) -> None:
+        options = {key: _plain(group[key]) for key in self.defaults if key in group}
+        for param in group["params"]:
+            grad = param.grad
+            if grad is None:
+                continue
+            if not grad.is_dense():
+                raise UnsupportedError(f"{type(self).__name__} takes dense gradients only")
+            if options["maximize"]:
+                grad = affine(grad, -1.0)
+            state = self._state_of(param, grad, options)
+            if param.dtype in _COMPLEX and self._splits_complex:
+                state = {key: _as_real(value, param) for key, value in state.items()}
+                self._step_parameter(paddle.as_real(param), paddle.as_real(grad), state, options)
+            else:
+                self._step_parameter(param, grad, state, options)
+            memory_changed(param)
+
+    # Whether the real and imaginary parts of a complex parameter are optimised as separate numbers.
+    _splits_complex = True
+
+    def _state_of(self, param: Tensor, grad: Tensor, options: Options) -> State:
+        state = self.state[param]
+        if not state:
+            state["step"] = scalar(0)
+            state.update(self._initial_state(param, options))
+        return state
+
+    def _initial_state(self, param: Tensor, options: Options) -> State:
+        raise NotImplementedError
+
+    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+        raise NotImplementedError
+
+
+def zeros(param: Tensor, *names: str) -> State:
+    return {name: filled(param, 0.0) for name in names}
+
+
+def filled(param: Tensor, value: float) -> Tensor:
+    """A tensor like the parameter, with `value` in the imaginary part too if it has one."""
+    return rt.full_like(param, complex(value, value) if param.dtype in _COMPLEX else value)

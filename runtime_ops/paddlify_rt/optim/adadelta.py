@@ -1,0 +1,63 @@
+"""Adadelta: steps scaled by the ratio of past updates to past gradients."""
+
+from __future__ import annotations
+
+from paddle import _C_ops as kernels
+
+from paddlify_rt._core import Tensor
+
+from ._stepping import (
+    Options,
+    ParameterwiseOptimizer,
+    State,
+    add_scaled_,
+    advance,
+    affine,
+    average_square_,
+    with_decay,
+    zeros,
+)
+from .optimizer import ParamsT
+
+__all__ = ["Adadelta"]
+
+
+class Adadelta(ParameterwiseOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        foreach: bool | None = None,
+        *,
+        capturable: bool = False,
+        maximize: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        if not 0.0 <= rho <= 1.0:
+            raise ValueError(f"rho must lie in [0, 1], but got {rho}")
+        defaults = {
+            "lr": lr,
+            "rho": rho,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "maximize": maximize,
+            "capturable": capturable,
+            "foreach": foreach,
+            "differentiable": differentiable,
+        }
+        super().__init__(params, defaults)
+
+    def _initial_state(self, param: Tensor, options: Options) -> State:
+        return zeros(param, "square_avg", "acc_delta")
+
+    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+        advance(state)
+        rho, eps = options["rho"], options["eps"]
+        grad = with_decay(grad, param, options)
+        spread = kernels.sqrt_(affine(average_square_(state["square_avg"], grad, rho), 1.0, eps))
+        delta = kernels.multiply_(kernels.divide_(kernels.sqrt_(affine(state["acc_delta"], 1.0, eps)), spread), grad)
+        average_square_(state["acc_delta"], delta, rho)
+        add_scaled_(param, delta, -options["lr"])

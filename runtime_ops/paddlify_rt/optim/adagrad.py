@@ -1,0 +1,54 @@
+"""Adagrad: rates that shrink with the sum of squared gradients."""
+
+from __future__ import annotations
+
+from paddle import _C_ops as kernels
+
+from paddlify_rt._core import Tensor
+
+from ._stepping import Options, ParameterwiseOptimizer, State, advance, descend_, filled, root, with_decay
+from .optimizer import ParamsT
+
+__all__ = ["Adagrad"]
+
+
+class Adagrad(ParameterwiseOptimizer):
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        defaults = {
+            "lr": lr,
+            "lr_decay": lr_decay,
+            "eps": eps,
+            "weight_decay": weight_decay,
+            "initial_accumulator_value": initial_accumulator_value,
+            "foreach": foreach,
+            "maximize": maximize,
+            "differentiable": differentiable,
+            "fused": fused,
+        }
+        super().__init__(params, defaults)
+        # Unlike the others, this optimizer has state before its first step.
+        for group in self.param_groups:
+            for param in group["params"]:
+                self._state_of(param, param, group)
+
+    def _initial_state(self, param: Tensor, options: Options) -> State:
+        return {"sum": filled(param, self.defaults["initial_accumulator_value"])}
+
+    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+        step = advance(state)
+        grad = with_decay(grad, param, options)
+        total = kernels.add_(state["sum"], kernels.multiply(grad, grad))
+        descend_(param, grad, root(total, options["eps"]), options["lr"] / (1 + (step - 1) * options["lr_decay"]))

@@ -1,0 +1,16 @@
+"""Labels for a profiler. They appear in the traces of `paddle.profiler`."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+import paddle
+
+__all__ = ["record_function"]
+
+
+@contextlib.contextmanager
+def record_function(name: str, args: str | None = None) -> Iterator[None]:
+    with paddle.profiler.RecordEvent(name if args is None else f"{name}({args})"):
+        yield

@@ -1,0 +1,121 @@
+"""`save` and `load` in torch's file formats, with torch absent."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import pickle
+from typing import IO, Any
+
+from paddlify_rt._files import replacing
+
+from . import _legacy_format, _zip_format
+from ._allowed import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals, unsafe_globals_in
+from ._pickler import Encoder
+from ._storage import CorruptFileError, default_restore_location
+from ._unpickler import Decoder
+
+__all__ = [
+    "DEFAULT_PROTOCOL",
+    "SourceChangeWarning",
+    "add_safe_globals",
+    "clear_safe_globals",
+    "default_restore_location",
+    "get_safe_globals",
+    "get_unsafe_globals_in_checkpoint",
+    "load",
+    "safe_globals",
+    "save",
+]
+
+DEFAULT_PROTOCOL = 2
+
+
+class SourceChangeWarning(Warning):
+    """Programs name this class in warning filters."""
+
+
+def _is_path(f: Any) -> bool:
+    return isinstance(f, (str, os.PathLike))
+
+
+def _switched_on(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "y", "yes", "true")
+
+
+def save(
+    obj: Any,
+    f: Any,
+    pickle_module: Any = pickle,
+    pickle_protocol: int = DEFAULT_PROTOCOL,
+    _use_new_zipfile_serialization: bool = True,
+    _disable_byteorder_record: bool = False,
+) -> None:
+    if not _is_path(f) and not hasattr(f, "write"):
+        raise AttributeError(f"save needs a path or a binary file, but got {type(f).__name__}")
+    encoder = Encoder(pickle_module, pickle_protocol, legacy=not _use_new_zipfile_serialization)
+    pickled = encoder.encode(obj)
+    with replacing(f) if _is_path(f) else contextlib.nullcontext(f) as file:
+        if _use_new_zipfile_serialization:
+            _zip_format.write(file, pickled, encoder.storages, record_byteorder=not _disable_byteorder_record)
+        else:
+            _legacy_format.write(file, pickled, encoder.storages, pickle_protocol)
+
+
+def _opened(f: Any) -> contextlib.AbstractContextManager[IO[bytes]]:
+    return open(f, "rb") if _is_path(f) else contextlib.nullcontext(f)
+
+
+def _name_of(f: Any) -> str:
+    return os.fspath(f) if _is_path(f) else str(getattr(f, "name", "the file object"))
+
+
+def load(
+    f: Any,
+    map_location: Any = None,
+    pickle_module: Any = None,
+    *,
+    weights_only: bool | None = None,
+    mmap: bool | None = None,
+    **pickle_load_args: Any,
+) -> Any:
+    """Read a checkpoint. Unless `weights_only=False`, only tensors, plain data and `safe_globals` are built.
+
+    `mmap` changes when torch reads the data, not what it returns; here the data is always read at once.
+    """
+    if weights_only is None:
+        weights_only = pickle_module is None and not _switched_on("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
+    weights_only = weights_only or _switched_on("TORCH_FORCE_WEIGHTS_ONLY_LOAD")
+    if weights_only and pickle_module is not None:
+        raise RuntimeError("a pickle_module cannot be restricted, so it needs weights_only=False")
+    name = _name_of(f)
+    if _is_path(f) and name.endswith(".safetensors"):
+        return _load_safetensors(name, map_location)
+    decoder = Decoder(
+        name, map_location, weights_only, pickle_module or pickle, {"encoding": "utf-8", **pickle_load_args}
+    )
+    with _opened(f) as file:
+        try:
+            return (_zip_format if _zip_format.recognises(file) else _legacy_format).read(file, decoder)
+        except CorruptFileError as error:
+            raise RuntimeError(f"cannot load {name}: {error}") from None
+
+
+def _load_safetensors(path: str, map_location: Any) -> Any:
+    from paddlify_rt.third_party.safetensors import load_file
+
+    if callable(map_location) or isinstance(map_location, dict):
+        raise RuntimeError(f"cannot load {path}: map_location must be a device for a safetensors file")
+    return load_file(path, "cpu" if map_location is None else map_location)
+
+
+def get_unsafe_globals_in_checkpoint(f: Any) -> list[str]:
+    """The classes and functions that a checkpoint names and that `load` would refuse. Nothing is run."""
+    with _opened(f) as file:
+        if not _zip_format.recognises(file):
+            raise ValueError(f"{_name_of(f)} is not a checkpoint in the zip format")
+        try:
+            return unsafe_globals_in(io.BytesIO(_zip_format.Archive(file).record("data.pkl")))
+        except CorruptFileError as error:
+            raise RuntimeError(f"cannot read {_name_of(f)}: {error}") from None
