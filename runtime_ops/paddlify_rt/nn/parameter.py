@@ -42,9 +42,7 @@ class Parameter(EagerParamBase, metaclass=_ParameterType):
             return data.detach()
         if requires_grad and not (data.is_floating_point() or data.is_complex()):
             raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
-        parameter = make_parameter(data, bool(requires_grad))
-        parameter.__class__ = cls
-        return parameter
+        return make_parameter(data, bool(requires_grad), cls)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass

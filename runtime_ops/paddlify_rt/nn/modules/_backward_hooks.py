@@ -113,14 +113,16 @@ class _LastOperationGradients(Sequence):
 
 
 # The layers that torch runs as one operation with one input; and as one whose first input is the layer's.
-_ONE_OPERATION = frozenset(
-    "ReLU ReLU6 LeakyReLU ELU SELU CELU GELU SiLU Mish Sigmoid Tanh Softplus Hardtanh Hardswish Hardsigmoid Softmax "
-    "LogSoftmax MaxPool2d MaxPool3d AvgPool2d AvgPool3d AdaptiveAvgPool2d".split()
-)
-_INPUT_FIRST = frozenset(
-    "Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d ConvTranspose3d BatchNorm1d BatchNorm2d BatchNorm3d "
-    "LayerNorm GroupNorm".split()
-)
+_ONE_OPERATION = {
+    "AdaptiveAvgPool2d", "AvgPool2d", "AvgPool3d", "CELU", "ELU", "GELU", "Hardsigmoid", "Hardswish", "Hardtanh",
+    "LeakyReLU", "LogSoftmax", "MaxPool2d", "MaxPool3d", "Mish", "ReLU", "ReLU6", "SELU", "SiLU", "Sigmoid", "Softmax",
+    "Softplus", "Tanh",
+}  # fmt: skip
+_INPUT_FIRST = {
+    *(f"{kind}{rank}d" for kind in ("Conv", "ConvTranspose", "BatchNorm") for rank in (1, 2, 3)),
+    "GroupNorm",
+    "LayerNorm",
+}
 
 
 class LegacyBackwardHooks(FullBackwardHooks):

@@ -1,0 +1,124 @@
+"""Modules under paddle.jit.save and Paddle Inference, with a dynamic batch."""
+
+import copy
+
+import torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from support import exported, rand
+
+GLOBAL_TABLE = torch.arange(4.0)
+
+
+class Stateful(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weights = nn.ParameterList([rand(4), rand(4)])
+        self.keyed = nn.ParameterDict({"scale": rand(4)})
+        self.register_buffer("kept", rand(4))
+        self.register_buffer("temporary", rand(4), persistent=False)
+        self.register_buffer("cache", None)
+        self.plain, self.listed = rand(4), [rand(4), rand(4)]
+
+    def forward(self, x):
+        for weight in self.weights:
+            x = x * weight
+        if self.cache is None:
+            self.cache = self.kept * 2
+        self.last = x + self.plain + self.listed[1] + GLOBAL_TABLE
+        return self.last * self.keyed["scale"] + self.cache + self.temporary
+
+
+class Branching(nn.Module):
+    """A branch on a tensor's value exports only if Paddle transforms this forward."""
+
+    def forward(self, x):
+        if x.sum() > 0:  # noqa: SIM108
+            x = x * 2
+        else:
+            x = x - 1
+        return x
+
+
+class Loops(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.pairs = nn.ModuleList(nn.ModuleList([nn.Linear(4, 4), Branching()]) for _ in range(2))
+        self.heads = nn.ModuleDict({"a": nn.Linear(4, 2), "b": nn.Sequential(Branching(), nn.Linear(4, 1))})
+        self.backward = nn.Linear(4, 4)
+
+    def forward(self, x):
+        for linear, branch in self.pairs:
+            x = checkpoint(branch, linear(x), use_reentrant=False)
+        for index, pair in enumerate(self.pairs[1:]):
+            x = pair[0](x) + index
+        return [head(self.backward(x)) for _, head in self.heads.items()]
+
+
+def case_state():
+    net, x = nn.Sequential(Stateful(), Stateful()), rand(3, 4)
+    return exported(net, x), exported(net, x[:1]), net(x), exported(Stateful(), x)
+
+
+def case_copied_and_tied_weights():
+    first = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4))
+    second, third = copy.deepcopy(first), copy.deepcopy(first)
+    second[0].weight.data.mul_(2)
+    second[1].running_mean.add_(1)
+    third[0].weight = first[0].weight
+    third[1].running_var = first[1].running_var.clone().mul_(3)
+    return exported(nn.Sequential(first, second, third, first), rand(3, 4))
+
+
+def case_containers():
+    for sign in (1, -1):
+        yield ("root", sign), lambda: exported(nn.Sequential(nn.Sequential(Branching())), rand(3, 4).abs() * sign)
+    yield "loops", lambda: exported(Loops(), rand(3, 4))
+
+
+def case_hooks_and_reparametrizations():
+    utils = nn.utils
+    wrappers = utils.weight_norm, utils.spectral_norm, utils.parametrizations.weight_norm, nn.DataParallel
+    net, x = nn.Sequential(*(wrap(nn.Linear(4, 4)) for wrap in wrappers)), rand(3, 4)
+    net[0].register_forward_hook(lambda module, args, kwargs, output: output + args[0], with_kwargs=True)
+    net.register_forward_pre_hook(lambda module, args: args[0] * 2)
+    net.register_forward_hook(lambda module, args, output: output.tanh())
+    return exported(net, x), net(x), net[0].weight
+
+
+class Attending(nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x, padding):
+        if isinstance(self.layer, nn.MultiheadAttention):
+            return self.layer(x, x, x, key_padding_mask=padding)
+        if isinstance(self.layer, nn.TransformerEncoder):
+            return self.layer(x, src_key_padding_mask=padding)
+        causal = nn.Transformer.generate_square_subsequent_mask(3)
+        return self.layer(x, x, tgt_mask=causal, memory_key_padding_mask=padding)
+
+
+def case_attention():
+    layers = [
+        nn.MultiheadAttention(4, 2, batch_first=True, add_bias_kv=True, add_zero_attn=True),
+        nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 6, batch_first=True), 1),
+        nn.Transformer(4, 2, 1, 1, 6, batch_first=True),
+    ]
+    padding = torch.tensor([[False, False, True], [False, False, False]])
+    for layer in layers:
+        yield type(layer).__name__, lambda: exported(Attending(layer), rand(2, 3, 4), padding)
+
+
+def case_recurrent():
+    layers = [
+        nn.LSTM(4, 3, 2, batch_first=True, bidirectional=True),
+        nn.LSTM(4, 3, batch_first=True, proj_size=2),
+        nn.GRU(4, 3, bias=False),
+        nn.RNN(4, 3, batch_first=True),
+    ]
+    for layer in layers:
+        yield layer, lambda: exported(nn.Sequential(layer), rand(2, 3, 4))
+    yield "cell", lambda: exported(nn.Sequential(nn.LSTMCell(4, 3)), rand(2, 4))
