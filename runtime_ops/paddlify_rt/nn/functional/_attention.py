@@ -1,0 +1,68 @@
+"""Scaled dot-product attention."""
+
+from __future__ import annotations
+
+import math
+
+import paddle
+from paddle import _C_ops
+
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor, cast, sizes
+
+from ._common import require_same_dtype
+from ._dropout import dropout
+
+__all__ = ["scaled_dot_product_attention"]
+
+
+def _share_heads(shared: Tensor, heads: int) -> Tensor:
+    if heads % shared.shape[-3]:
+        raise RuntimeError("Number of heads in key and value must divide the number of heads in query")
+    return shared if shared.shape[-3] in (1, heads) else shared.repeat_interleave(heads // shared.shape[-3], -3)
+
+
+def _check_mask(mask: Tensor, scores: Tensor, query: Tensor) -> None:
+    if mask.dtype not in (paddle.bool, paddle.float32):
+        require_same_dtype(query, mask, "attn_mask")
+    pairs = zip(list(mask.shape)[::-1], list(scores.shape)[::-1])
+    if mask.ndim > scores.ndim or any(size not in (1, -1) and wanted not in (size, -1) for size, wanted in pairs):
+        raise RuntimeError(f"attn_mask of shape {list(mask.shape)} does not broadcast to {list(scores.shape)}")
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    require_same_dtype(query, key, "scaled_dot_product_attention")
+    require_same_dtype(query, value, "scaled_dot_product_attention")
+    if min(query.ndim, key.ndim, value.ndim) < 2 or query.shape[-1] != key.shape[-1]:
+        raise RuntimeError(f"A query of shape {list(query.shape)} cannot attend to keys of shape {list(key.shape)}")
+    if enable_gqa:
+        key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
+    scale = 1 / math.sqrt(max(query.shape[-1], 1)) if scale is None else float(scale)
+    # Scores of half-precision input are normalised in float32.
+    precision = paddle.float64 if query.dtype == paddle.float64 else paddle.float32
+    scores = cast(_C_ops.matmul(query * scale, key, False, True), precision)
+
+    bias = blind = None
+    if attn_mask is not None:
+        _check_mask(attn_mask, scores, query)
+        bias = cast(rt.where(attn_mask, 0.0, -math.inf) if attn_mask.dtype == paddle.bool else attn_mask, precision)
+    if is_causal:
+        queries, keys = (rt.arange(size, device=query.device) for size in sizes(scores)[-2:])
+        bias = cast(rt.where(keys <= queries.unsqueeze(1), 0.0 if bias is None else bias, -math.inf), precision)
+    if attn_mask is not None and bias is not None:
+        # A query that may see no key gives zeros, where softmax would give NaN.
+        blind = (bias == -math.inf).all(-1, keepdim=True)
+        bias = rt.where(blind, 0.0, bias)
+
+    weights = dropout(rt.softmax(scores if bias is None else scores + bias, -1), dropout_p)
+    output = _C_ops.matmul(cast(weights, value.dtype), value, False, False)
+    return output if blind is None else rt.where(blind, 0.0, output)

@@ -1,0 +1,271 @@
+"""Convolutions and transposed convolutions in one to three dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from paddle import _C_ops
+
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor, cast
+
+from ._common import Ints, as_batch, channel_vector, kernel_axes, packed, require_same_dtype
+from ._gradient import building_higher_order, with_gradient
+from ._padding import pad
+
+__all__ = ["conv1d", "conv2d", "conv3d", "conv_tbc", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
+
+
+class _Geometry(NamedTuple):
+    stride: list[int]
+    padding: list[int]  # Before and after, for each axis in turn.
+    dilation: list[int]
+    groups: int
+
+    def kernel_arguments(self) -> tuple[Any, ...]:
+        if len(self.stride) == 2:
+            return self.stride, self.padding, "EXPLICIT", self.dilation, self.groups, "NCHW"
+        return self.stride, self.padding, "EXPLICIT", self.groups, self.dilation, "NCDHW"
+
+
+def same_padding(kernel_size: Sequence[int], dilation: Sequence[int]) -> list[tuple[int, int]]:
+    """The padding before and after each axis that keeps its size. An odd cell goes after."""
+    totals = [gap * (size - 1) for size, gap in zip(kernel_size, dilation)]
+    return [(total // 2, total - total // 2) for total in totals]
+
+
+def _geometry(weight: Tensor, rank: int, stride: Ints, padding: Ints | str, dilation: Ints, groups: int) -> _Geometry:
+    strides = kernel_axes(stride, rank, "stride", 1)
+    dilations = kernel_axes(dilation, rank, "dilation", 1)
+    if not isinstance(padding, str):
+        pairs = [(amount, amount) for amount in kernel_axes(padding, rank, "padding", 0)]
+    elif padding == "valid":
+        pairs = [(0, 0)] * len(strides)
+    elif padding != "same":
+        raise RuntimeError(f"Invalid padding string: '{padding}'")
+    elif max(strides) > 1:
+        raise RuntimeError("padding='same' is not supported for strided convolutions")
+    else:
+        pairs = same_padding(list(weight.shape)[2:], dilations)
+    amounts = [amount for pair in pairs for amount in pair]
+    if min(*strides, *dilations, groups) < 1 or min(amounts) < 0:
+        raise RuntimeError("stride, dilation and groups must be positive, and padding must not be negative")
+    return _Geometry(strides, amounts, dilations, int(groups))
+
+
+def _kernel_weight(weight: Tensor, rank: int) -> Tensor:
+    if weight.ndim != rank + 2:
+        raise RuntimeError(f"Expected a {rank + 2}-dimensional weight, but got one of size {list(weight.shape)}")
+    return _C_ops.unsqueeze(weight, [2]) if rank == 1 else weight
+
+
+def _check_channels(x: Tensor, weight: Tensor, groups: int, expected: int) -> None:
+    require_same_dtype(x, weight, "convolution")
+    if x.shape[1] not in (expected, -1) or weight.shape[0] % groups:
+        raise RuntimeError(
+            f"Given groups={groups}, weight of size {list(weight.shape)}, expected input {list(x.shape)} "
+            f"to have {expected} channels, but got {x.shape[1]} channels instead"
+        )
+
+
+def _add_bias(output: Tensor, bias: Tensor | None) -> Tensor:
+    if bias is None:
+        return output
+    if list(bias.shape) != [output.shape[1]] and -1 not in (output.shape[1], *bias.shape):
+        raise RuntimeError(f"Expected a bias of size [{output.shape[1]}], but got {list(bias.shape)}")
+    return _C_ops.add(output, channel_vector(cast(bias, output.dtype), output.ndim))
+
+
+def _weight_gradient(x: Tensor, grad: Tensor, weight: Tensor, geometry: _Geometry) -> Tensor:
+    """The gradient of a convolution's weight, as a convolution that sums over the batch."""
+    batch, _, *extent = x.shape
+    images = x.reshape(batch, geometry.groups, -1, *extent).transpose(0, 2).flatten(1, 2)
+    swapped = geometry._replace(stride=geometry.dilation, dilation=geometry.stride)
+    result = _convolve(images, grad.transpose(0, 1), swapped).transpose(0, 1)
+    return packed(result[(..., *(slice(size) for size in list(weight.shape)[2:]))])
+
+
+def _convolve(x: Tensor, weight: Tensor, geometry: _Geometry) -> Tensor:
+    arguments = geometry.kernel_arguments()
+    if x.ndim == 5:
+        return _C_ops.conv3d(x, weight, *arguments)
+    if not x.stop_gradient or 0 in x.shape:
+        return _C_ops.conv2d(x, weight, *arguments)
+
+    # When the input needs no gradient, Paddle's second derivative loses the weight's.
+    def backward(grad: Tensor, x: Tensor, weight: Tensor) -> tuple[None, Tensor]:
+        if building_higher_order():
+            return None, _weight_gradient(x, grad, weight, geometry)
+        return None, _C_ops.conv2d_grad(x, weight, grad, *arguments)[1]
+
+    return with_gradient(lambda x, weight: _C_ops.conv2d(x, weight, *arguments), backward, x, weight)
+
+
+def _convolve_transposed(x: Tensor, weight: Tensor, geometry: _Geometry, extra: list[int]) -> Tensor:
+    stride, padding, dilation, groups = geometry
+    arguments: tuple[Any, ...] = (
+        stride,
+        padding,
+        extra if any(extra) else [],
+        [],
+        "EXPLICIT",
+        groups,
+        dilation,
+        "NCHW",
+    )
+    kernel, gradient_kernel = (
+        (_C_ops.conv2d_transpose, _C_ops.conv2d_transpose_grad)
+        if x.ndim == 4
+        else (_C_ops.conv3d_transpose, _C_ops.conv3d_transpose_grad)
+    )
+
+    def backward(grad: Tensor, x: Tensor, weight: Tensor) -> Sequence[Tensor]:
+        if building_higher_order():
+            return _convolve(grad, weight, geometry), _weight_gradient(grad, x, weight, geometry)
+        return gradient_kernel(x, weight, grad, *arguments)
+
+    return with_gradient(lambda x, weight: kernel(x, weight, *arguments), backward, x, weight)
+
+
+def _complex_product(convolve: Any, x: Tensor, weight: Tensor) -> Tensor:
+    """Apply a convolution that has only real kernels to real or complex operands."""
+    if not rt.is_complex(x):
+        return convolve(x, weight)
+    a, b, c, d = rt.real(x), rt.imag(x), rt.real(weight), rt.imag(weight)
+    return rt.complex(convolve(a, c) - convolve(b, d), convolve(a, d) + convolve(b, c))
+
+
+def _conv(
+    rank: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Ints,
+    padding: Ints | str,
+    dilation: Ints,
+    groups: int,
+) -> Tensor:
+    x, restore = as_batch(input, rank, "conv")
+    weight = _kernel_weight(weight, rank)
+    geometry = _geometry(weight, rank, stride, padding, dilation, groups)
+    _check_channels(x, weight, groups, weight.shape[1] * groups)
+    for axis, (size, window) in enumerate(zip(list(x.shape)[2:], list(weight.shape)[2:])):
+        padded = size + geometry.padding[2 * axis] + geometry.padding[2 * axis + 1]
+        if size != -1 and padded <= geometry.dilation[axis] * (window - 1):
+            raise RuntimeError(f"Kernel size can't be greater than the padded input size {padded}")
+    output = _complex_product(lambda x, weight: _convolve(x, weight, geometry), x, weight)
+    return restore(_add_bias(output, bias))
+
+
+def _conv_transpose(
+    rank: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Ints,
+    padding: Ints,
+    output_padding: Ints,
+    groups: int,
+    dilation: Ints,
+) -> Tensor:
+    x, restore = as_batch(input, rank, "conv_transpose")
+    weight = _kernel_weight(weight, rank)
+    geometry = _geometry(weight, rank, stride, padding, dilation, groups)
+    _check_channels(x, weight, groups, weight.shape[0])
+    extra = kernel_axes(output_padding, rank, "output_padding", 0)
+    amounts = geometry.padding[::2]
+    axes = zip(list(x.shape)[2:], list(weight.shape)[2:], geometry.stride, amounts, geometry.dilation, extra)
+    for size, window, step, amount, gap, more in axes:
+        if not 0 <= more < max(step, gap):
+            raise RuntimeError("output padding must be smaller than either stride or dilation")
+        if size != -1 and (size - 1) * step + gap * (window - 1) + more < 2 * amount:
+            raise RuntimeError(f"Given input of size {list(input.shape)}, the output size is too small")
+
+    def convolve(x: Tensor, weight: Tensor) -> Tensor:
+        if all(more < step for more, step in zip(extra, geometry.stride)):
+            return _convolve_transposed(x, weight, geometry, extra)
+        # Paddle's kernel cannot grow the output by a whole stride, so trim the unpadded result.
+        whole = _convolve_transposed(x, weight, geometry._replace(padding=[0] * len(geometry.padding)), [])
+        return pad(whole, [n for amount, more in zip(amounts[::-1], extra[::-1]) for n in (-amount, more - amount)])
+
+    return restore(_add_bias(_complex_product(convolve, x, weight), bias))
+
+
+def conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
+    groups: int = 1,
+) -> Tensor:
+    return _conv(1, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
+    groups: int = 1,
+) -> Tensor:
+    return _conv(2, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Ints | str = 0,
+    dilation: Ints = 1,
+    groups: int = 1,
+) -> Tensor:
+    return _conv(3, input, weight, bias, stride, padding, dilation, groups)
+
+
+def conv_transpose1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Ints = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+) -> Tensor:
+    return _conv_transpose(1, input, weight, bias, stride, padding, output_padding, groups, dilation)
+
+
+def conv_transpose2d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Ints = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+) -> Tensor:
+    return _conv_transpose(2, input, weight, bias, stride, padding, output_padding, groups, dilation)
+
+
+def conv_transpose3d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Ints = 1,
+    padding: Ints = 0,
+    output_padding: Ints = 0,
+    groups: int = 1,
+    dilation: Ints = 1,
+) -> Tensor:
+    return _conv_transpose(3, input, weight, bias, stride, padding, output_padding, groups, dilation)
+
+
+def conv_tbc(input: Tensor, weight: Tensor, bias: Tensor, pad: int = 0) -> Tensor:
+    return packed(conv1d(input.permute(1, 2, 0), weight.permute(2, 1, 0), bias, padding=pad).permute(2, 0, 1))

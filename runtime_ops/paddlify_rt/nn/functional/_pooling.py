@@ -1,0 +1,303 @@
+"""Max, average and power-average pooling over sliding windows, and unpooling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import paddle
+from paddle import _C_ops
+
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor, cast, exporting, from_array
+
+from ._common import Ints, as_batch, fixed_sizes, has_values, index_range, per_axis, require_float, reshape_tail
+from ._gradient import with_gradient
+from ._padding import pad
+from ._windows import Sliding, flat_cells, kernel_maxima, sliding_axes, table_maxima, take_cells
+
+__all__ = [
+    "avg_pool1d", "avg_pool2d", "avg_pool3d", "lp_pool1d", "lp_pool2d", "lp_pool3d", "max_pool1d",
+    "max_pool1d_with_indices", "max_pool2d", "max_pool2d_with_indices", "max_pool3d", "max_pool3d_with_indices",
+    "max_unpool1d", "max_unpool2d", "max_unpool3d",
+]  # fmt: skip
+
+
+def _kernel_pool(x: Tensor, axes: list[Sliding], kind: str, ceil_mode: bool, skip_padding: bool) -> Tensor:
+    _, kernel, stride, padding, _ = map(list, zip(*axes))
+    pool, layout = (_C_ops.pool2d, "NCHW") if x.ndim == 4 else (_C_ops.pool3d, "NCDHW")
+    return pool(x, kernel, stride, padding, ceil_mode, skip_padding, layout, kind, False, False, "EXPLICIT")
+
+
+def _max_pool(
+    rank: int,
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None,
+    padding: Ints,
+    dilation: Ints,
+    ceil_mode: bool,
+    return_indices: bool,
+) -> Any:
+    x, restore = as_batch(input, rank, "max_pool")
+    axes = sliding_axes(x, rank, kernel_size, stride, padding, dilation, ceil_mode)
+    ceil_mode = bool(ceil_mode) and any(axis.rounds_up() for axis in axes)
+    extent, kernel, strides, paddings, dilations = map(list, zip(*axes))
+    # Paddle has no dilation, and its rounding up may add a window that starts in the padding.
+    found = None
+    if max(dilations) == 1 and not (
+        ceil_mode and any(axis.padding + axis.stride > axis.kernel or axis.size in range(axis.kernel) for axis in axes)
+    ):
+        if exporting() and not return_indices:
+            return restore(_kernel_pool(x, axes, "max", ceil_mode, True))
+        found = kernel_maxima(x, kernel, strides, paddings, False, False, ceil_mode)
+    values, indices = found or table_maxima(x, flat_cells([axis.cells(ceil_mode) for axis in axes], extent))
+    return (restore(values), restore(indices)) if return_indices else restore(values)
+
+
+def _avg_pool(
+    rank: int,
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None,
+    padding: Ints,
+    ceil_mode: bool,
+    count_include_pad: bool,
+    divisor_override: int | None,
+) -> Tensor:
+    x, restore = as_batch(input, rank, "avg_pool")
+    require_float(x, "avg_pool")
+    axes = sliding_axes(x, rank, kernel_size, stride, padding, 1, ceil_mode)
+    if divisor_override == 0:
+        raise RuntimeError("divisor must be not zero")
+    if divisor_override is None and not (ceil_mode and any(axis.rounds_up() for axis in axes)):
+        return restore(_kernel_pool(x, axes, "avg", False, not count_include_pad))
+
+    # Average whole windows over explicit zeros, then correct each for the cells that count.
+    amounts: list[int] = []
+    divisors = np.ones(())
+    for axis in axes:
+        starts = axis.starts(ceil_mode)
+        margin = axis.padding if count_include_pad else 0
+        counted = np.minimum(starts + axis.kernel, axis.size + margin) - np.maximum(starts, -margin)
+        divisors = np.multiply.outer(divisors, counted)
+        amounts = [axis.padding, max(int(starts[-1]) + axis.kernel - axis.size, 0), *amounts]
+    if divisor_override is not None:
+        divisors = np.full_like(divisors, divisor_override)
+    means = _kernel_pool(pad(x, amounts), [axis._replace(padding=0) for axis in axes], "avg", False, True)
+    correction = math.prod(axis.kernel for axis in axes) / divisors
+    return restore(means * cast(from_array(correction, like=x), means.dtype))
+
+
+def _lp_pool(
+    rank: int, input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None, ceil_mode: bool
+) -> Tensor:
+    if norm_type == 0:
+        raise ValueError("norm_type must not be zero")
+    if math.isinf(norm_type):
+        sign = math.copysign(1, norm_type)
+        return _max_pool(rank, input.abs() * sign, kernel_size, stride, 0, 1, ceil_mode, False) * sign
+    sums = _avg_pool(rank, input**norm_type, kernel_size, stride, 0, ceil_mode, True, None)
+    sums = sums * math.prod(per_axis(kernel_size, rank, "kernel_size"))
+    # A window of zeros has gradient zero, not the root's infinite slope.
+    empty = sums == 0
+    return rt.where(empty, 0.0 if norm_type > 0 else math.inf, rt.where(empty, 1.0, sums) ** (1 / norm_type))
+
+
+def _max_unpool(
+    rank: int,
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None,
+    padding: Ints,
+    output_size: Sequence[int] | None,
+) -> Tensor:
+    if list(input.shape) != list(indices.shape) or indices.dtype != paddle.int64:
+        raise RuntimeError(f"Expected int64 indices of shape {input.shape}, but got {indices.dtype} {indices.shape}")
+    x, restore = as_batch(input, rank, "max_unpool")
+    positions, _ = as_batch(indices, rank, "max_unpool")
+    kernel = per_axis(kernel_size, rank, "kernel_size")
+    strides = kernel if stride is None else per_axis(stride, rank, "stride")
+    axes = zip(fixed_sizes(x, rank, "max_unpool"), kernel, strides, per_axis(padding, rank, "padding"))
+    extent = [(size - 1) * step + window - 2 * amount for size, window, step, amount in axes]
+    if output_size is not None:
+        asked = [int(size) for size in list(output_size)[-rank:]]
+        if len(output_size) not in (rank, rank + 2) or any(abs(a - b) >= s for a, b, s in zip(asked, extent, strides)):
+            raise ValueError(f"invalid output_size {output_size}: it must be within a stride of {extent}")
+        extent = asked
+    cells = math.prod(extent)
+    if has_values(positions):
+        lowest, highest = index_range(positions)
+        if lowest < 0 or highest >= cells:
+            raise RuntimeError(f"Found an invalid max index for an output of size {extent}")
+
+    def scatter(x: Tensor) -> Tensor:
+        values = _C_ops.flatten(x, 2, -1)
+        planes = pad(rt.zeros_like(values[..., :1]), [0, cells - 1])
+        if 0 not in x.shape:
+            planes = _C_ops.put_along_axis(planes, _C_ops.flatten(positions, 2, -1), values, 2, "assign", True)
+        return reshape_tail(planes, 2, [1] * (rank == 1) + extent)
+
+    # Every value that names a cell gets that cell's gradient, even if another overwrote it.
+    return restore(with_gradient(scatter, lambda grad, _: take_cells(grad, positions), x))
+
+
+def max_pool1d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    return _max_pool(1, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+
+
+def max_pool1d_with_indices(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> tuple[Tensor, Tensor]:
+    return _max_pool(1, input, kernel_size, stride, padding, dilation, ceil_mode, True)
+
+
+def avg_pool1d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+) -> Tensor:
+    return _avg_pool(1, input, kernel_size, stride, padding, ceil_mode, count_include_pad, None)
+
+
+def lp_pool1d(
+    input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False
+) -> Tensor:
+    return _lp_pool(1, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    return _max_unpool(1, input, indices, kernel_size, stride, padding, output_size)
+
+
+def max_pool2d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    return _max_pool(2, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+
+
+def max_pool2d_with_indices(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> tuple[Tensor, Tensor]:
+    return _max_pool(2, input, kernel_size, stride, padding, dilation, ceil_mode, True)
+
+
+def avg_pool2d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor:
+    return _avg_pool(2, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+
+
+def lp_pool2d(
+    input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False
+) -> Tensor:
+    return _lp_pool(2, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    return _max_unpool(2, input, indices, kernel_size, stride, padding, output_size)
+
+
+def max_pool3d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    return _max_pool(3, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+
+
+def max_pool3d_with_indices(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    dilation: Ints = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> tuple[Tensor, Tensor]:
+    return _max_pool(3, input, kernel_size, stride, padding, dilation, ceil_mode, True)
+
+
+def avg_pool3d(
+    input: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor:
+    return _avg_pool(3, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+
+
+def lp_pool3d(
+    input: Tensor, norm_type: float, kernel_size: Ints, stride: Ints | None = None, ceil_mode: bool = False
+) -> Tensor:
+    return _lp_pool(3, input, norm_type, kernel_size, stride, ceil_mode)
+
+
+def max_unpool3d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Ints,
+    stride: Ints | None = None,
+    padding: Ints = 0,
+    output_size: Sequence[int] | None = None,
+) -> Tensor:
+    return _max_unpool(3, input, indices, kernel_size, stride, padding, output_size)
