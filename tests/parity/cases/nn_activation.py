@@ -2,10 +2,9 @@
 
 import torch
 import torch.nn.functional as F
-from nn_probes import each_frozen, second_order
 from torch import nn
 
-from support import grads, ints, raises, rand
+from support import each_frozen, grads, ints, raises, rand, second_order
 
 DOUBLE = torch.float64
 

@@ -2,10 +2,9 @@
 
 import torch
 import torch.nn.functional as F
-from nn_probes import second_order
 from torch import nn
 
-from support import grads, ints, module_grads, raises, rand
+from support import grads, ints, module_grads, raises, rand, second_order
 
 DOUBLE = torch.float64
 

@@ -28,7 +28,8 @@ PLAIN = [
     ("CosineSimilarity",), ("CrossEntropyLoss",), ("BCEWithLogitsLoss",), ("SmoothL1Loss",), ("CTCLoss",),
     ("MultiMarginLoss",), ("PoissonNLLLoss",), ("TripletMarginWithDistanceLoss",),
 ]  # fmt: skip
-SETTINGS = """affine alpha beta blank ceil_mode count_include_pad dilation dim elementwise_affine embedding_dim eps full groups
+SETTINGS = """
+affine alpha beta blank ceil_mode count_include_pad dilation dim elementwise_affine embedding_dim eps full groups
 ignore_index in_channels in_features inplace kernel_size label_smoothing log_input margin max_val min_val mode momentum
 normalized_shape num_embeddings num_features num_groups out_channels out_features output_padding output_size p padding
 padding_idx padding_mode reduction scale_factor stride track_running_stats transposed value

@@ -2,10 +2,9 @@
 
 import torch
 import torch.nn.functional as F
-from nn_probes import each_frozen, reversed_memory, second_order
 from torch import nn
 
-from support import grads, module_grads, raises, rand
+from support import each_frozen, grads, module_grads, raises, rand, reversed_memory, second_order
 
 DOUBLE = torch.float64
 

@@ -4,10 +4,9 @@ import random
 
 import torch
 import torch.nn.functional as F
-from nn_probes import or_refusal, reversed_memory, second_order
 from torch import nn
 
-from support import grads, ints, raises, rand
+from support import grads, ints, or_refusal, raises, rand, reversed_memory, second_order
 
 DOUBLE = torch.float64
 

@@ -4,10 +4,9 @@ import random
 
 import torch
 import torch.nn.functional as F
-from nn_probes import each_frozen, or_refusal, second_order
 from torch import nn
 
-from support import grads, ints, raises, rand
+from support import each_frozen, grads, ints, or_refusal, raises, rand, second_order
 
 DOUBLE = torch.float64
 
