@@ -1,0 +1,59 @@
+"""torch's interface over PaddlePaddle: what converted programs import in place of torch."""
+
+from __future__ import annotations
+
+import importlib as _importlib
+import importlib.util as _importlib_util
+import sys as _sys
+import typing as _typing
+
+# isort: off
+from ._core import UnsupportedError as UnsupportedError
+from ._ops.constants import *
+from ._ops.layouts import *
+from ._ops.creation import *
+from ._ops.arithmetic import *
+from ._ops.pointwise import *
+from ._ops.comparison import *
+from ._ops.products import *
+from ._ops.shapes import *
+from ._ops.assembly import *
+from ._ops.indexing import *
+from ._ops.reductions import *
+from ._ops.ordering import *
+from ._ops.counting import *
+from ._ops.attributes import *
+from ._ops.memory import *
+from ._ops import conversion as _conversion, operators as _operators  # noqa: F401
+from ._ops.tensor_types import *
+from .autograd.grad_mode import *
+from .autograd.grad_mode import is_grad_enabled, is_inference_mode_enabled  # noqa: F401
+from ._ops.random import *
+from ._ops.linear_algebra import *
+from ._ops.einsum import *
+from ._ops.spectral import *
+from ._ops.sparse import *
+from ._ops.foreach import *
+from ._ops.neural import *
+from ._ops.settings import *
+from ._conversion_support import bound as bound, unsupported as unsupported
+from .third_party._einops_hook import serve_einops as _serve_einops
+# isort: on
+
+_serve_einops()
+
+_FAMILIES = (
+    "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
+    "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings"
+)
+__all__ = sorted(
+    {name for family in _FAMILIES.split() for name in _sys.modules[f"{__name__}._ops.{family}"].__all__}
+    | {"enable_grad", "inference_mode", "is_grad_enabled", "is_inference_mode_enabled", "no_grad", "set_grad_enabled"}
+)
+
+
+def __getattr__(name: str) -> _typing.Any:
+    """Sub-packages load on first use, which keeps the import quick."""
+    if name.isidentifier() and not name.startswith("__") and _importlib_util.find_spec(f"{__name__}.{name}"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,32 @@
+"""The mechanisms under every operation: dtypes, shapes, views, the write path and the tensor extensions."""
+
+from . import processor as processor
+from .arrays import from_array, to_array
+from .devices import finish
+from .dtypes import cast, promote, to_float
+from .errors import UnsupportedError
+from .registry import method, op
+from .results import named_result
+from .sizes import shape_args, sizes, wrap_dim
+from .tensors import Tensor, exporting, is_tensor
+from .write import write
+
+__all__ = [
+    "Tensor",
+    "UnsupportedError",
+    "cast",
+    "exporting",
+    "finish",
+    "from_array",
+    "is_tensor",
+    "method",
+    "named_result",
+    "op",
+    "promote",
+    "shape_args",
+    "sizes",
+    "to_array",
+    "to_float",
+    "wrap_dim",
+    "write",
+]

@@ -1,0 +1,83 @@
+"""What the runtime needs while `paddle.jit` builds a static graph."""
+
+from __future__ import annotations
+
+import os
+import sys
+import types
+from typing import Any
+
+import paddle
+from paddle import _C_ops
+from paddle.jit import dy2static
+from paddle.jit.dy2static.parameter_recorder import _global_inplace_map
+
+from .callers import called_by_converted
+from .errors import UnsupportedError
+from .sizes import sizes
+from .tensors import TENSOR_TYPES, Tensor, Value
+
+_load = dy2static.Ld
+_paddle_shape = dy2static.Shape
+
+
+def current(item: Any) -> Any:
+    """The graph's value for a tensor, as of the last write. Lists and tuples are searched too."""
+    if isinstance(item, TENSOR_TYPES):
+        return _load(item)
+    if type(item) in (list, tuple):
+        return type(item)(map(current, item))
+    return item
+
+
+def rebind(target: Tensor, value: Tensor) -> None:
+    """From here on, the graph reads `value` wherever the program says `target`."""
+    program = paddle.static.default_main_program()
+    source = target.get_defining_op()
+    if source is not None and source.name() == "builtin.parameter":
+        _C_ops.assign_out_(value, target)
+    elif not _in_current_block(target):
+        raise UnsupportedError(
+            "an in-place write inside a branch or loop that depends on a tensor cannot be exported: "
+            "assign the result instead, as in `x = x + y`"
+        )
+    elif source is not None and source.name() == "pd_op.data":
+        # Paddle keeps this very object as the graph's input, so it has to stay as it is.
+        _global_inplace_map.add(program, target, value)
+    else:
+        target.value_assign(value)
+
+
+def _in_current_block(value: Tensor) -> bool:
+    return bool(value.block == paddle.pir.get_current_insertion_point().block())
+
+
+def saving() -> bool:
+    """Whether the graph is built for `paddle.jit.save`, so that no gradient will be taken."""
+    frame: types.FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_name == "save" and frame.f_globals.get("__name__") == "paddle.jit.api":
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _shape(item: Any) -> Any:
+    """What Paddle's source transform turns `item.shape` into."""
+    return sizes(item) if isinstance(item, TENSOR_TYPES) and called_by_converted() else _paddle_shape(item)
+
+
+def _keep_source_transform_off_the_runtime() -> None:
+    # Paddle skips functions by the folder of a module. An empty stand-in spares it a scan of all our members.
+    folder = types.ModuleType("paddlify_rt")
+    folder.__file__ = os.path.join(os.path.dirname(os.path.dirname(__file__)), "__init__.py")
+    paddle.jit.ignore_module([folder])
+
+
+def callable_value(value: Tensor, call: Any) -> Tensor:
+    """A copy of a value that can be called too, for members that are a method in one framework only."""
+    return type("Value", (Value,), {"__call__": staticmethod(call)})(value)
+
+
+dy2static.Shape = _shape
+_keep_source_transform_off_the_runtime()

@@ -1,0 +1,98 @@
+"""Shape kernels that the write path and the operations share. They track no views and accept every dtype."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import paddle
+from paddle import _C_ops
+
+from . import native
+from .devices import place_of
+from .dtypes import COMPLEX, KIND, widened
+from .sizes import is_one, sizes
+from .tensors import Eager, Tensor, Value
+
+
+def reshape(tensor: Tensor, shape: Sequence[Any]) -> Tensor:
+    if isinstance(tensor, Value):
+        return paddle.reshape(tensor, list(shape))
+    if 0 in shape:
+        # Paddle reads a 0 as "keep this size". The result is empty, so only its history matters.
+        result = _C_ops.full(list(shape), 0, tensor.dtype, place_of(tensor))
+        return result if tensor.stop_gradient else _C_ops.add(result, _C_ops.sum(tensor, [], None, False))
+    return _C_ops.reshape(tensor, list(shape))
+
+
+def flat(tensor: Tensor) -> Tensor:
+    return reshape(tensor, [0] if 0 in native.dims(tensor) else [-1])
+
+
+def permute(tensor: Tensor, order: Sequence[int]) -> Tensor:
+    return _C_ops.transpose(tensor, list(order)) if order else reshape(tensor, [])
+
+
+def clone(tensor: Tensor) -> Tensor:
+    return _C_ops.assign(tensor)
+
+
+def broadcast(tensor: Tensor, shape: Sequence[Any]) -> Tensor:
+    """The tensor itself if it has that shape already, otherwise a copy that has it."""
+    known = native.dims(tensor)
+    if isinstance(tensor, Eager):
+        if tuple(known) == tuple(shape):
+            return tensor
+        added = len(shape) - len(known)
+        if added < 0 or any(size != 1 and size != wanted for size, wanted in zip(known, tuple(shape)[added:])):
+            raise RuntimeError(f"a tensor of shape {list(known)} cannot be broadcast to {list(shape)}")
+        if 0 in shape:
+            return reshape(tensor, shape)
+        if len(shape) <= 8:
+            return _C_ops.expand(tensor, list(shape))
+        return _C_ops.add(tensor, _C_ops.full(list(shape), 0, tensor.dtype, place_of(tensor)))
+    if len(known) == len(shape) and all(type(b) is int and a == b for a, b in zip(known, shape)):
+        return tensor
+    return paddle.expand(tensor, list(shape))
+
+
+def fit(value: Tensor, shape: Sequence[Any]) -> Tensor:
+    """Broadcast a value that is being assigned, which may have extra leading axes of size 1."""
+    extra = len(native.dims(value)) - len(shape)
+    if extra > 0 and all(is_one(size) for size in sizes(value)[:extra]):
+        value = reshape(value, sizes(value)[extra:])
+    return broadcast(value, shape)
+
+
+def positions(count: Any, like: Tensor) -> Tensor:
+    """0, 1, ... count - 1 as int64."""
+    if isinstance(like, Eager):
+        return paddle.arange(count, dtype=paddle.int64, device=place_of(like))
+    return paddle.arange(0, count, 1, dtype=paddle.int64)
+
+
+def put_rows(target: Tensor, rows: Tensor, values: Tensor, accumulate: bool = False) -> Tensor:
+    """A copy of `target` in which the `rows` (1-D, in range) are set to `values`, or have them added."""
+    if 0 in native.dims(values):
+        return (
+            _C_ops.add(target, reshape(values, [0]).sum(dtype=target.dtype))
+            if not values.stop_gradient
+            else clone(target)
+        )
+    if not accumulate:
+        return _C_ops.index_put(target, [rows], values, False)
+    if KIND[target.dtype] == COMPLEX:
+        return _C_ops.as_complex(put_rows(_C_ops.as_real(target), rows, _C_ops.as_real(values), True))
+    column = reshape(rows, [-1, 1])
+    return widened(lambda base, added: _C_ops.scatter_nd_add(base, column, added), target, values)
+
+
+def gather(tensor: Tensor, index: Tensor, axis: int) -> Tensor:
+    """Whole slices along one axis, by a 1-D index that is in range."""
+    known = list(native.dims(tensor))
+    if isinstance(tensor, Eager) and (0 in known or 0 in native.dims(index)):
+        known[axis] = native.dims(index)[0]
+        return reshape(tensor, known)
+    if tensor.dtype is paddle.float16:
+        return widened(_C_ops.gather, tensor, index, axis)
+    return _C_ops.gather(tensor, index, axis)

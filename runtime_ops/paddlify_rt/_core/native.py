@@ -1,0 +1,45 @@
+"""Paddle's own tensor members, taken before the runtime extends them.
+
+Some are private to Paddle; tests/runtime/test_paddle_internals.py pins what is assumed of those.
+"""
+
+from __future__ import annotations
+
+from .tensors import Eager, Tensor, Value
+
+eager_shape = Eager.__dict__["shape"].__get__
+value_shape = Value.__dict__["shape"].__get__
+get_grad = Eager.__dict__["grad"].__get__
+set_grad = Eager.__dict__["grad"].__set__
+is_leaf = Eager.__dict__["is_leaf"].__get__
+grad_fn = Eager.__dict__["grad_fn"].__get__
+to_numpy = Eager.numpy
+is_sparse = Eager.is_sparse
+is_contiguous = Eager.is_contiguous
+contiguous = Eager.contiguous
+register_hook = Eager.register_hook
+backward = Eager.backward
+
+_eager_detach, _value_detach = Eager.detach, Value.detach
+_value_getitem = Value.__getitem__
+
+
+def dims(tensor: Tensor) -> list[int]:
+    """The shape as known now: -1 for a dynamic axis of a graph."""
+    return eager_shape(tensor) if isinstance(tensor, Eager) else value_shape(tensor)
+
+
+def detach(tensor: Tensor) -> Tensor:
+    return _eager_detach(tensor) if isinstance(tensor, Eager) else _value_detach(tensor)
+
+
+def take_basic(tensor: Tensor, index: tuple[object, ...]) -> Tensor:
+    """Index by integers and slices alone."""
+    return tensor._getitem_dygraph(index) if isinstance(tensor, Eager) else _value_getitem(tensor, index)
+
+
+def same_memory(tensor: Tensor) -> Tensor:
+    """A tensor on the same memory with no history, and its own version counter and layout record."""
+    twin = Eager()
+    twin.get_tensor()._share_data_with(tensor.get_tensor())
+    return twin

@@ -1,0 +1,98 @@
+"""Distinct values and histograms. Their shapes depend on the data, so they are computed on the host."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import paddle
+
+from .._core import kernels, native
+from .._core.arrays import from_array, to_array
+from .._core.dtypes import INTEGER, KIND, cast
+from .._core.registry import call_site_op, op
+from .._core.results import named_result
+from .._core.sizes import rank, wrap_dim
+from .._core.tensors import Tensor
+from .creation import linspace
+
+__all__ = ["bincount", "histc", "histogram", "unique", "unique_consecutive"]
+
+
+def _runs(input: Tensor, dim: int | None, sort: bool, return_inverse: bool, return_counts: bool) -> Any:
+    """Collapse equal neighbours along `dim`, after sorting if asked."""
+    source = kernels.flat(native.detach(input)) if dim is None else native.detach(input)
+    axis = wrap_dim(dim or 0, rank(source))
+    items = np.moveaxis(to_array(source), axis, 0)
+    rows = items.reshape(len(items), int(np.prod(items.shape[1:])))
+    order = np.lexsort(rows.T[::-1]) if sort and rows.size else np.arange(len(rows))
+    rows = rows[order]
+    starts = np.ones(len(rows), bool)
+    starts[1:] = (rows[1:] != rows[:-1]).any(1)
+    results = [kernels.gather(source, from_array(order[starts], input), axis)]
+    if return_inverse:
+        inverse = np.empty(len(rows), np.int64)
+        inverse[order] = np.cumsum(starts) - 1
+        results.append(from_array(inverse.reshape(native.dims(input)) if dim is None else inverse, input))
+    if return_counts:
+        results.append(from_array(np.diff(np.flatnonzero(starts), append=len(rows)), input))
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+@call_site_op
+def unique(
+    input: Tensor,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: int | None = None,
+) -> Any:
+    return _runs(input, dim, True, return_inverse, return_counts)
+
+
+@op(method=True)
+def unique_consecutive(
+    input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> Any:
+    return _runs(input, dim, False, return_inverse, return_counts)
+
+
+@op(method=True)
+def bincount(input: Tensor, weights: Tensor = None, minlength: int = 0) -> Tensor:
+    values = to_array(input)
+    if KIND[input.dtype] != INTEGER or values.ndim != 1 or values.min(initial=0) < 0:
+        raise RuntimeError("bincount needs a 1-D tensor of non-negative integers")
+    counts = from_array(np.bincount(values, None if weights is None else to_array(weights), minlength), input)
+    return cast(counts, paddle.float32) if weights is not None and weights.dtype is paddle.float32 else counts
+
+
+def _span(values: np.ndarray, low: float | None, high: float | None, margin: float) -> tuple[float, float]:
+    if low is None or high is None:
+        low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
+    if not np.isfinite([low, high]).all() or low > high:
+        raise RuntimeError(f"[{low}, {high}] is not a finite range")
+    return (low - margin, high + margin) if low == high else (low, high)
+
+
+@op(method=True)
+def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+    values = to_array(input).ravel()
+    low, high = map(values.dtype.type, _span(values, *((None, None) if min == max else (min, max)), margin=1))
+    values = values[(values >= low) & (values <= high)]
+    places = np.minimum(((values - low) * bins / (high - low)).astype(np.int64), bins - 1)
+    return cast(from_array(np.bincount(places, minlength=bins), input), input.dtype)
+
+
+@op(method=True)
+def histogram(
+    input: Tensor, bins: Any = 100, *, range: Any = None, weight: Tensor = None, density: bool = False
+) -> Any:
+    values = to_array(input)
+    edges = bins
+    if isinstance(bins, int):
+        low, high = _span(values, *(range or (None, None)), margin=0.5)
+        edges = linspace(low, high, bins + 1, dtype=input.dtype, device=input.device)
+    counts, _ = np.histogram(
+        values, to_array(edges), weights=None if weight is None else to_array(weight), density=density
+    )
+    return named_result("histogram", "hist bin_edges")(cast(from_array(counts, input), input.dtype), edges)

@@ -1,0 +1,258 @@
+"""Extremes, sorting and order statistics."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import paddle
+from paddle import _C_ops
+
+from .._core import kernels, native
+from .._core.arrays import from_array, to_array
+from .._core.dtypes import FLOAT, KIND, cast, promote, widen, widened
+from .._core.registry import call_site_op, op
+from .._core.results import named_result
+from .._core.sizes import as_index, rank, sizes, wrap_dim, wrap_dims
+from .._core.tensors import Eager, Tensor, is_tensor
+from .arithmetic import choose, lerp, maximum, minimum, with_gradient_of
+from .indexing import take_along
+from .reductions import merged_last, reduced_shape
+
+__all__ = [
+    "amax", "amin", "aminmax", "argmax", "argmin", "argsort", "bucketize", "cummax", "cummin", "kthvalue", "max",
+    "median", "min", "mode", "msort", "nanmedian", "nanquantile", "quantile", "searchsorted", "sort", "topk",
+]  # fmt: skip
+
+
+def _with_axis(input: Tensor, dim: int) -> tuple[Tensor, int]:
+    """A tensor of at least one dimension, and the axis in it."""
+    return input if rank(input) else kernels.reshape(input, [1]), wrap_dim(dim, rank(input))
+
+
+def _check_not_empty(input: Tensor, axes: list[int]) -> None:
+    if any(native.dims(input)[axis] == 0 for axis in axes):
+        raise RuntimeError("cannot reduce over a dimension of size 0: there is no element to pick")
+
+
+def _nans(input: Tensor) -> Tensor | None:
+    """Where the NaNs are, or None if there are known to be none. In torch a NaN wins every comparison."""
+    if KIND[input.dtype] != FLOAT:
+        return None
+    mask = input.isnan()
+    return None if isinstance(mask, Eager) and not native.to_numpy(mask).any() else mask
+
+
+def _pair(name: str, input: Tensor, axis: int, indices: Tensor, keepdim: bool = True) -> Any:
+    """The values at `indices`, with them, as torch returns both."""
+    values = take_along(_with_axis(input, axis)[0], indices, axis)
+    if rank(input) == 0 or not keepdim:
+        shape = reduced_shape(input, [axis], False)
+        values, indices = kernels.reshape(values, shape), kernels.reshape(indices, shape)
+    return named_result(name, "values indices")(values, indices)
+
+
+def _position(kernel: Any, input: Tensor, axis: int) -> Tensor:
+    _check_not_empty(input, [axis])
+    if 0 in native.dims(input):
+        return kernels.reshape(cast(input, paddle.int64), reduced_shape(input, [axis], True))
+    at = kernel(widen(native.detach(input)), axis, True, False, paddle.int64)
+    if (nans := _nans(input)) is not None:
+        at = choose(nans.any(axis, True), _C_ops.argmax(widen(nans), axis, True, False, paddle.int64), at)
+    return at
+
+
+def _extremes(name: str, pairwise: Any) -> tuple[Any, Any, Any]:
+    position_kernel, value_kernel = getattr(_C_ops, f"arg{name}"), getattr(_C_ops, f"a{name}")
+
+    def position(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+        source, axis = (kernels.flat(input), 0) if dim is None else _with_axis(input, dim)
+        shape = reduced_shape(input, wrap_dims(dim, rank(input)), keepdim)
+        return kernels.reshape(_position(position_kernel, source, axis), shape)
+
+    def value(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
+        axes = wrap_dims(dim, rank(input))
+        _check_not_empty(input, axes)
+        result = widened(value_kernel, input, axes, bool(keepdim))
+        nans = _nans(input)
+        return result if nans is None else choose(nans.any(axes or None, keepdim), math.nan, result)
+
+    def either(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor = None) -> Any:
+        if other is not None or is_tensor(dim):
+            return pairwise(input, dim if other is None else other)
+        if dim is None:
+            return value(input)
+        source, axis = _with_axis(input, dim)
+        return _pair(name, input, axis, _position(position_kernel, source, axis), keepdim)
+
+    either.__name__ = either.__qualname__ = name
+    return call_site_op(either), op(value, name=f"a{name}", method=True), op(position, name=f"arg{name}", method=True)
+
+
+max, amax, argmax = _extremes("max", maximum)
+min, amin, argmin = _extremes("min", minimum)
+
+
+@op(method=True)
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
+    return named_result("aminmax", "min max")(amin(input, dim, keepdim), amax(input, dim, keepdim))
+
+
+def _order(input: Tensor, axis: int, descending: bool = False) -> Tensor:
+    if 0 in native.dims(input):
+        return cast(input, paddle.int64)
+    return _C_ops.argsort(widen(native.detach(input)), axis, bool(descending), True)[1]
+
+
+@call_site_op
+def sort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = False) -> Any:
+    source, axis = _with_axis(input, dim)
+    return _pair("sort", input, axis, _order(source, axis, descending))
+
+
+@op(method=True)
+def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Tensor:
+    source, axis = _with_axis(input, dim)
+    return kernels.reshape(_order(source, axis, descending), sizes(input))
+
+
+@op(method=True)
+def msort(input: Tensor) -> Tensor:
+    return sort(input, 0).values
+
+
+@op(method=True)
+def topk(input: Tensor, k: int, dim: int | None = -1, largest: bool = True, sorted: bool = True) -> Any:
+    source, axis = _with_axis(input, -1 if dim is None else dim)
+    k, size = as_index(k), native.dims(source)[axis]
+    if type(k) is int and (k < 0 or -1 != size < k):
+        raise RuntimeError(f"topk: k is {k}, but the dimension has {size} elements")
+    if (type(k) is int and k == 0) or 0 in native.dims(source):
+        indices = cast(source, paddle.int64).narrow(axis, 0, k)
+    else:
+        indices = _C_ops.topk(widen(native.detach(source)), k, axis, bool(largest), bool(sorted))[1]
+    return _pair("topk", input, axis, native.detach(indices))
+
+
+@op(method=True)
+def kthvalue(input: Tensor, k: int, dim: int | None = -1, keepdim: bool = False) -> Any:
+    source, axis = _with_axis(input, -1 if dim is None else dim)
+    if not 1 <= k <= native.dims(source)[axis]:
+        raise RuntimeError(f"kthvalue: k is {k}, but the dimension has {native.dims(source)[axis]} elements")
+    return _pair("kthvalue", input, axis, _order(source, axis).narrow(axis, k - 1, 1).contiguous(), keepdim)
+
+
+def _median(name: str, skips_nan: bool) -> Any:
+    def function(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
+        if dim is None:
+            if 0 in native.dims(input):
+                return input.sum() + math.nan
+            middle = native.detach(function(kernels.flat(input), 0).values)
+            # Over a whole tensor, all elements that equal the median share its gradient.
+            ties = (input == middle) | (input.isnan() & middle.isnan())
+            return with_gradient_of(middle, choose(ties, input, 0).sum() / ties.sum())
+        source, axis = _with_axis(input, dim)
+        _check_not_empty(source, [axis])
+        nans = source.isnan()
+        numbers = (~nans).sum(axis, True)
+        # The lower of the two middle elements. NaNs sort last, so the first of them is at `numbers`.
+        place = (numbers - 1).clamp(min=0) // 2
+        place = place if skips_nan else choose(nans.any(axis, True), numbers, place)
+        return _pair(name, input, axis, take_along(_order(source, axis), place, axis), keepdim)
+
+    function.__name__ = function.__qualname__ = name
+    return call_site_op(function)
+
+
+median, nanmedian = _median("median", False), _median("nanmedian", True)
+
+
+@op(method=True)
+def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
+    source, axis = _with_axis(input, dim)
+    _check_not_empty(source, [axis])
+
+    def last_of_commonest(row: np.ndarray) -> np.ndarray:
+        values, counts = np.unique(row, return_counts=True, equal_nan=False)
+        best = values[counts.argmax()]
+        return np.flatnonzero((row == best) | (best != best))[-1:]
+
+    return _pair(
+        "mode", input, axis, from_array(np.apply_along_axis(last_of_commonest, axis, to_array(source)), input), keepdim
+    )
+
+
+def _running_extreme(name: str) -> Any:
+    kernel = getattr(_C_ops, name)
+
+    def function(input: Tensor, dim: int) -> Any:
+        source, axis = _with_axis(input, dim)
+        return _pair(name, input, axis, native.detach(kernel(widen(native.detach(source)), axis, paddle.int64)[1]))
+
+    return op(function, name=name, method=True)
+
+
+cummax, cummin = _running_extreme("cummax"), _running_extreme("cummin")
+
+
+def _quantile(name: str, skips_nan: bool) -> Any:
+    def function(
+        input: Tensor, q: Any, dim: int | None = None, keepdim: bool = False, *, interpolation: str = "linear"
+    ) -> Tensor:
+        levels = q if is_tensor(q) else input.new_tensor(q)
+        if isinstance(levels, Eager) and not ((levels >= 0) & (levels <= 1)).all():
+            raise RuntimeError("quantile levels must lie between 0 and 1")
+        axes = wrap_dims(dim, rank(input))
+        ordered = sort(merged_last(input, axes)).values
+        last = sizes(ordered)[-1] - 1
+        nans = ordered.isnan().sum(-1, True)
+        ranks = (kernels.flat(levels) * (last - nans)).clamp(min=0)
+        ranks = ranks if skips_nan else choose(nans > 0, last, ranks)
+
+        def at(places: Tensor) -> Tensor:
+            return take_along(ordered, cast(places, paddle.int64), rank(ordered) - 1)
+
+        if interpolation in ("linear", "midpoint"):
+            weight = ranks - native.detach(ranks.floor()) if interpolation == "linear" else 0.5
+            result = lerp(at(ranks.floor()), at(ranks.ceil()), weight)
+        elif interpolation in ("lower", "higher", "nearest"):
+            result = at({"lower": ranks.floor, "higher": ranks.ceil, "nearest": ranks.round}[interpolation]())
+        else:
+            raise RuntimeError(f"unknown interpolation {interpolation!r}")
+        return kernels.reshape(result.movedim(-1, 0), [*sizes(levels), *reduced_shape(input, axes, keepdim)])
+
+    return op(function, name=name, method=True)
+
+
+quantile, nanquantile = _quantile("quantile", False), _quantile("nanquantile", True)
+
+
+@op
+def searchsorted(
+    sorted_sequence: Tensor,
+    input: Any = None,
+    *,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Tensor = None,
+    self: Any = None,
+) -> Tensor:
+    if side not in (None, "left", "right") or (side == "left" and right):
+        raise RuntimeError(f"side={side!r} is invalid with right={right}")
+    if sorter is not None:
+        sorted_sequence = sorted_sequence.gather(-1, sorter)
+    sequence, wanted = (
+        widen(native.detach(item)) for item in promote(sorted_sequence, self if input is None else input)
+    )
+    shape = sizes(wanted)
+    if 0 in native.dims(wanted) or 0 in native.dims(sequence):
+        return wanted.new_zeros(shape, dtype=paddle.int32 if out_int32 else paddle.int64)
+    wanted = kernels.flat(wanted) if rank(sequence) == 1 else wanted
+    return kernels.reshape(_C_ops.searchsorted(sequence, wanted, out_int32, right or side == "right"), shape)
+
+
+@op(method=True)
+def bucketize(input: Any, boundaries: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
+    return searchsorted(boundaries, input, out_int32=out_int32, right=right)

@@ -1,0 +1,265 @@
+"""Elementwise functions of one tensor."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from typing import Any, Callable
+
+import numpy as np
+import paddle
+from paddle import _C_ops
+
+from .._core import kernels, native
+from .._core.arrays import from_array, to_array
+from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
+from .._core.registry import in_place, op
+from .._core.results import named_result
+from .._core.sizes import rank, sizes, wrap_dim
+from .._core.tensors import DType, Tensor
+from .arithmetic import choose, clamp, mul, with_gradient_of
+from .constants import finfo
+
+__all__ = [
+    "abs", "abs_", "absolute", "acos", "acosh", "angle", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh",
+    "asin", "asinh", "atan", "atanh", "bitwise_not", "ceil", "conj", "conj_physical", "cos", "cosh", "deg2rad",
+    "digamma", "erf", "erfc", "erfinv", "exp", "exp2", "exp_", "expm1", "fix", "floor", "frac", "frexp", "i0", "lgamma",
+    "log", "log10", "log1p", "log2", "log_", "log_softmax", "logit", "nan_to_num", "nan_to_num_", "neg", "neg_",
+    "negative", "polygamma", "positive", "rad2deg", "reciprocal", "relu", "relu_", "round", "rsqrt", "sgn", "sigmoid",
+    "sigmoid_", "sign", "signbit", "sin", "sinc", "sinh", "softmax", "sqrt", "sqrt_", "square", "tan", "tanh", "tanh_",
+    "trunc",
+]  # fmt: skip
+
+Kernel = Callable[[Tensor], Tensor]
+
+
+def _declare(name: str, function: Kernel, aliases: tuple[str, ...]) -> Any:
+    return op(function, name=name, method=True, inplace=True, aliases=aliases)
+
+
+def _floating(name: str, kernel: Kernel | None = None, *aliases: str) -> Any:
+    """Integers become the default float first."""
+    run = kernel or getattr(_C_ops, name)
+    return _declare(name, lambda input: widened(run, to_float(input)), aliases)
+
+
+def _keeping(name: str, kernel: Kernel, *aliases: str) -> Any:
+    return _declare(name, lambda input: widened(kernel, input), aliases)
+
+
+def _rounding(name: str, *aliases: str) -> Any:
+    kernel = getattr(_C_ops, name)
+    return _keeping(name, lambda input: kernel(input) if KIND[input.dtype] >= FLOAT else kernels.clone(input), *aliases)
+
+
+def _erfc(input: Tensor) -> Tensor:
+    # 1 - erf(x) loses every digit for large x; the incomplete gamma function keeps them.
+    wide = cast(native.detach(input), paddle.float64)
+    tail = _C_ops.gammaincc(
+        kernels.broadcast(scalar(0.5, wide.dtype, wide), sizes(wide)), clamp(wide * wide, None, 1e3)
+    )
+    value = cast(choose(wide > 1, tail, 1 - _C_ops.erf(wide)), input.dtype)
+    return with_gradient_of(value, 1 - _C_ops.erf(input))
+
+
+def _polygamma(input: Tensor, n: int) -> Tensor:
+    if n > 0:
+        return _C_ops.polygamma(input, n)
+    value = _C_ops.digamma(native.detach(input))
+    if input.stop_gradient:
+        return value
+    # Paddle's slope is wrong at some negative values, so those are reflected.
+    at = native.detach(input)
+    reflected = (math.pi / _C_ops.sin(math.pi * at)) ** 2 - _C_ops.polygamma(1 - at, 1)
+    negative = at < 0
+    return with_gradient_of(
+        value, choose(negative, input * choose(negative, reflected, 0), _C_ops.digamma(choose(negative, 1, input)))
+    )
+
+
+def _sinc(input: Tensor) -> Tensor:
+    angle = math.pi * choose(input == 0, 1, input)
+    return choose(input == 0, 1, _C_ops.sin(angle) / angle)
+
+
+def _sign(input: Tensor) -> Tensor:
+    return choose(input != input, 0, _C_ops.sign(input))
+
+
+def _sgn(input: Tensor) -> Tensor:
+    if KIND[input.dtype] != COMPLEX:
+        return _sign(input)
+    return input / choose(input == 0, 1, _C_ops.abs(input))
+
+
+def _angle(input: Tensor) -> Tensor:
+    return _C_ops.angle(input) if KIND[input.dtype] == COMPLEX else choose(input < 0, math.pi, _C_ops.sign(input) * 0)
+
+
+def _relu(input: Tensor) -> Tensor:
+    return _C_ops.relu(input) if KIND[input.dtype] == FLOAT else clamp(input, 0)
+
+
+acos = arccos = _floating("acos", None, "arccos")
+acosh = arccosh = _floating("acosh", None, "arccosh")
+asin = arcsin = _floating("asin", None, "arcsin")
+asinh = arcsinh = _floating("asinh", None, "arcsinh")
+atan = arctan = _floating("atan", None, "arctan")
+atanh = arctanh = _floating("atanh", None, "arctanh")
+angle = _floating("angle", _angle)
+cos = _floating("cos")
+cosh = _floating("cosh")
+deg2rad = _floating("deg2rad", lambda input: mul(input, math.pi / 180))
+digamma = _floating("digamma", lambda input: _polygamma(input, 0))
+erf = _floating("erf")
+erfc = _floating("erfc", _erfc)
+erfinv = _floating("erfinv")
+exp = _floating("exp")
+exp2 = _floating("exp2", lambda input: 2.0**input)
+expm1 = _floating("expm1")
+i0 = _floating("i0")
+lgamma = _floating("lgamma")
+log = _floating("log")
+log10 = _floating("log10")
+log1p = _floating("log1p")
+log2 = _floating("log2")
+rad2deg = _floating("rad2deg", lambda input: mul(input, 180 / math.pi))
+reciprocal = _floating("reciprocal")
+rsqrt = _floating("rsqrt")
+sigmoid = _floating("sigmoid")
+sin = _floating("sin")
+sinc = _floating("sinc", _sinc)
+sinh = _floating("sinh")
+sqrt = _floating("sqrt")
+tan = _floating("tan")
+tanh = _floating("tanh")
+
+abs = absolute = _keeping("abs", _C_ops.abs, "absolute")
+neg = negative = _keeping("neg", lambda input: mul(input, -1), "negative")
+frac = _keeping("frac", lambda input: input - _C_ops.trunc(input))
+relu = _keeping("relu", _relu)
+sgn = _keeping("sgn", _sgn)
+sign = _keeping("sign", _sign)
+ceil = _rounding("ceil")
+floor = _rounding("floor")
+trunc = fix = _rounding("trunc", "fix")
+
+abs_, exp_, log_, neg_, relu_, sigmoid_, sqrt_, tanh_ = map(in_place, (abs, exp, log, neg, relu, sigmoid, sqrt, tanh))
+
+
+@op(method=True, inplace=True)
+def square(input: Tensor) -> Tensor:
+    return input**2
+
+
+@op(method=True)
+def positive(input: Tensor) -> Tensor:
+    return input
+
+
+@op(method=True, inplace=True)
+def bitwise_not(input: Tensor) -> Tensor:
+    return _C_ops.bitwise_not(input)
+
+
+@op(method=True, aliases=("conj_physical",))
+def conj(input: Tensor) -> Tensor:
+    return _C_ops.conj(input) if KIND[input.dtype] == COMPLEX else input
+
+
+conj_physical = conj
+
+
+@op(method=True)
+def signbit(input: Tensor) -> Tensor:
+    if KIND[input.dtype] < FLOAT:
+        return input < 0
+    wide = widen(native.detach(input))
+    return _C_ops.copysign(kernels.broadcast(scalar(1, wide.dtype, wide), sizes(wide)), wide) < 0
+
+
+@op(method=True, inplace=True)
+def round(input: Tensor, *, decimals: int = 0) -> Tensor:
+    if KIND[input.dtype] < FLOAT:
+        return kernels.clone(input)
+    if decimals == 0:
+        return widened(_C_ops.round, input, 0)
+    scale = 10.0 ** builtins.abs(decimals)
+    return round(input * scale) / scale if decimals > 0 else round(input / scale) * scale
+
+
+@op(method=True, inplace=True)
+def logit(input: Tensor, eps: float | None = None) -> Tensor:
+    input = to_float(input)
+    if eps is not None:
+        input = choose(input < eps, eps, choose(input > 1 - eps, 1 - eps, input))
+    return log(input / (1 - input))
+
+
+@op
+def polygamma(n: int, input: Tensor) -> Tensor:
+    return widened(_polygamma, to_float(input), n)
+
+
+op(lambda input, n: polygamma(n, input), name="polygamma", method=True, inplace=True)
+
+
+@op(method=True)
+def frexp(input: Tensor) -> tuple[Tensor, Tensor]:
+    mantissa, exponent = (from_array(part, input) for part in np.frexp(to_array(input)))
+    mantissa = with_gradient_of(
+        cast(mantissa, input.dtype), input * cast(2.0 ** -cast(exponent, paddle.float64), input.dtype)
+    )
+    return named_result("frexp", "mantissa exponent")(mantissa, exponent)
+
+
+@op(method=True, inplace=True)
+def nan_to_num(
+    input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    if KIND[input.dtype] == COMPLEX:
+        return _C_ops.as_complex(nan_to_num(_C_ops.as_real(input), nan, posinf, neginf))
+    if KIND[input.dtype] < FLOAT:
+        return kernels.clone(input)
+    limits = finfo(input.dtype)
+    result = choose(input != input, 0.0 if nan is None else nan, input)
+    result = choose(input == math.inf, limits.max if posinf is None else posinf, result)
+    return choose(input == -math.inf, limits.min if neginf is None else neginf, result)
+
+
+nan_to_num_ = in_place(nan_to_num)
+
+
+def _along(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int, dtype: DType) -> Tensor:
+    input = input if dtype is None else cast(input, dtype)
+    if KIND[input.dtype] < FLOAT:
+        raise RuntimeError("softmax needs a floating-point tensor")
+    axis = wrap_dim(dim, rank(input))
+    if rank(input) == 0:
+        return kernels.reshape(widened(kernel, kernels.reshape(input, [1]), 0), [])
+    return kernels.clone(input) if 0 in native.dims(input) else widened(kernel, input, axis)
+
+
+def _softmax(input: Tensor, axis: int) -> Tensor:
+    # Paddle's kernel clips its exponents at -64, so masked cells would not be exactly zero.
+    weights = _C_ops.exp(_shifted(input, axis))
+    return _C_ops.divide(weights, _C_ops.sum(weights, [axis], None, True))
+
+
+def _log_softmax(input: Tensor, axis: int) -> Tensor:
+    shifted = _shifted(input, axis)
+    return _C_ops.subtract(shifted, _C_ops.log(_C_ops.sum(_C_ops.exp(shifted), [axis], None, True)))
+
+
+def _shifted(input: Tensor, axis: int) -> Tensor:
+    return _C_ops.subtract(input, _C_ops.max(native.detach(input), [axis], True))
+
+
+@op(method=True)
+def softmax(input: Tensor, dim: int, dtype: DType = None) -> Tensor:
+    return _along(_softmax, input, dim, dtype)
+
+
+@op(method=True)
+def log_softmax(input: Tensor, dim: int, dtype: DType = None) -> Tensor:
+    return _along(_log_softmax, input, dim, dtype)

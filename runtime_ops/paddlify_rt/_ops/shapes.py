@@ -1,0 +1,487 @@
+"""Operations that return views: reshaping, permuting, expanding and splitting."""
+
+from __future__ import annotations
+
+import builtins
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, Callable
+
+import numpy as np
+import paddle
+from paddle import _C_ops
+
+from .._core import kernels, native, views
+from .._core.arrays import from_array
+from .._core.dtypes import COMPLEX, KIND, as_dtype
+from .._core.errors import UnsupportedError
+from .._core.registry import attribute, call_site_op, method, op
+from .._core.sizes import Size, as_index, broadcast_sizes, rank, shape_args, sizes, wrap_dim, wrap_dims
+from .._core.tensors import Eager, Tensor, Value, is_tensor, notes
+from .._core.views import make_view
+from .._core.write import change_layout
+
+__all__ = [
+    "adjoint", "as_strided", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shapes", "broadcast_tensors",
+    "broadcast_to", "chunk", "diagonal", "dsplit", "flatten", "hsplit", "imag", "moveaxis", "movedim", "narrow",
+    "permute", "ravel", "real", "reshape", "select", "split", "split_with_sizes", "squeeze", "swapaxes", "swapdims",
+    "t", "tensor_split", "transpose", "unbind", "unflatten", "unsqueeze", "view_as_complex", "view_as_real", "vsplit",
+]  # fmt: skip
+
+
+def _in_place_too(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def call(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return change_layout(self, function, *args, **kwargs)
+
+    method(f"{function.__name__}_")(call)
+    return function
+
+
+def _resolve(input: Tensor, shape: list[Any]) -> list[Any]:
+    """The shape with its -1 worked out where that can be known now."""
+    known = native.dims(input)
+    if isinstance(input, Value):
+        # A size that was read off this very tensor cancels out, which keeps the other sizes static.
+        own = [notes(size).get("_rt_size_of", (None, None)) for size in shape if isinstance(size, Value)]
+        cancelled = sorted(axis for source, axis in own if source is input)
+        if len(cancelled) != len(own) or cancelled != [axis for axis, size in enumerate(known) if size == -1]:
+            return shape
+    total = math.prod(size for size in known if size != -1)
+    fixed = [size for size in shape if type(size) is int]
+    given = math.prod(size for size in fixed if size != -1)
+    if -1 not in fixed and given == total and builtins.min(fixed, default=0) >= 0:
+        return shape
+    if fixed.count(-1) != 1 or given <= 0 or total % given:
+        raise RuntimeError(f"shape {shape} is invalid for a tensor of shape {list(known)}")
+    return [total // given if type(size) is int and size == -1 else size for size in shape]
+
+
+def reshaped(input: Tensor, shape: list[Any]) -> Tensor:
+    """A view where the strides allow one, otherwise a copy."""
+    result = kernels.reshape(input, shape)
+    if isinstance(input, Eager):
+        is_view = result._is_shared_buffer_with(input) and (views.shares_memory(input) or len(shape) == 0)
+    else:
+        is_view = _keeps_order(input)
+    return views.record(result, input, kernels.reshape, shape) if is_view else result
+
+
+def _keeps_order(input: Tensor) -> bool:
+    """Whether a value of a graph would be contiguous in torch."""
+    view = views.view_of(input)
+    return view is None or all(
+        make is kernels.reshape or (make is native.take_basic and _is_leading(arguments[0]))
+        for make, arguments in view.steps()
+    )
+
+
+def _is_leading(index: tuple[Any, ...]) -> bool:
+    rest = list(itertools.dropwhile(lambda item: not isinstance(item, slice), index))
+    whole = all(isinstance(item, slice) and item.start is None and item.stop is None for item in rest[1:])
+    return whole and all(item.step in (None, 1) for item in rest)
+
+
+@op
+def reshape(input: Tensor, shape: Sequence[int]) -> Tensor:
+    return reshaped(input, _resolve(input, shape_args((shape,))))
+
+
+@method("reshape")
+def _reshape(self: Tensor, *sizes_: Any, shape: Any = None) -> Tensor:
+    wanted = shape_args(sizes_ if shape is None else (shape,))
+    if 0 in [size for size in wanted if type(size) is int] and 0 not in native.dims(self):
+        # No torch program can mean this; in Paddle a 0 keeps that size.
+        wanted = [sizes(self)[axis] if type(size) is int and size == 0 else size for axis, size in enumerate(wanted)]
+    return reshaped(self, _resolve(self, wanted))
+
+
+def _reinterpret(input: Tensor, dtype: Any) -> Tensor:
+    if rank(input) == 0:
+        return kernels.reshape(_reinterpret(kernels.reshape(input, [1]), dtype), [])
+    return _C_ops.view_dtype(native.detach(input), dtype)
+
+
+@method("view")
+def _view(self: Tensor, *sizes_: Any, size: Any = None, dtype: Any = None) -> Tensor:
+    if len(sizes_) == 1 and isinstance(sizes_[0], (paddle.dtype, str)):
+        dtype = sizes_[0]
+    if dtype is not None:
+        return self if as_dtype(dtype) is self.dtype else make_view(self, _reinterpret, as_dtype(dtype))
+    wanted = _resolve(self, shape_args(sizes_ if size is None else (size,)))
+    result = reshaped(self, wanted)
+    if views.view_of(result) is None and (isinstance(self, Value) or not views.shares_memory(self)):
+        views.record(result, self, kernels.reshape, wanted)
+    return result
+
+
+@method("view_as")
+def _view_as(self: Tensor, other: Tensor) -> Tensor:
+    return _view(self, sizes(other))
+
+
+@method("reshape_as")
+def _reshape_as(self: Tensor, other: Tensor) -> Tensor:
+    return reshape(self, sizes(other))
+
+
+@op(method=True)
+def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    shape = sizes(input)
+    first, last = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape))
+    if first > last:
+        raise RuntimeError("flatten needs start_dim to come before end_dim")
+    if first == last and shape:
+        return input
+    merged = math.prod(shape[first : last + 1])
+    return reshaped(input, [*shape[:first], merged, *shape[last + 1 :]])
+
+
+@op(method=True)
+def ravel(input: Tensor) -> Tensor:
+    return flatten(input.contiguous())
+
+
+@op(method=True)
+def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+    shape, parts = list(input.size()), shape_args((sizes,))
+    axis = wrap_dim(dim, len(shape))
+    free = [place for place, part in enumerate(parts) if type(part) is int and part == -1]
+    if free:
+        parts[free[0]] = shape[axis] // math.prod(parts[: free[0]] + parts[free[0] + 1 :])
+    total = math.prod(parts)
+    if type(total) is int and type(shape[axis]) is int and total != shape[axis]:
+        raise RuntimeError(f"sizes {list(sizes)} do not multiply up to {shape[axis]}")
+    return make_view(input, kernels.reshape, [*shape[:axis], *parts, *shape[axis + 1 :]])
+
+
+def _squeezed(input: Tensor, axes: list[int]) -> Tensor:
+    return _C_ops.squeeze(input, axes) if axes else kernels.reshape(input, sizes(input))
+
+
+@_in_place_too
+@op
+def squeeze(input: Tensor, dim: Any = None) -> Tensor:
+    known = native.dims(input)
+    axes = [] if dim in ((), []) else wrap_dims(dim, len(known))
+    if dim is not None and any(known[axis] == -1 for axis in axes):
+        # A graph has one rank: a dynamic axis named on purpose is taken to be 1, which the reshape checks.
+        return make_view(
+            input,
+            kernels.reshape,
+            [size for axis, size in enumerate(sizes(input)) if axis not in axes or known[axis] > 1],
+        )
+    return make_view(input, _squeezed, [axis for axis in axes if known[axis] == 1])
+
+
+@method("squeeze")
+def _squeeze(self: Tensor, *dims: Any, dim: Any = None) -> Tensor:
+    return squeeze(self, dims[0] if len(dims) == 1 else dims or dim)
+
+
+@_in_place_too
+@op(method=True)
+def unsqueeze(input: Tensor, dim: Any) -> Tensor:
+    axes = list(dim) if isinstance(dim, (list, tuple)) else [wrap_dim(dim, rank(input) + 1)]
+    return make_view(input, _C_ops.unsqueeze, axes)
+
+
+@op
+def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
+    ndim = rank(input)
+    order = [wrap_dim(dim, ndim) for dim in dims]
+    if sorted(order) != list(range(ndim)):
+        raise RuntimeError(f"{list(dims)} is no permutation of the {ndim} dimensions")
+    return make_view(input, kernels.permute, order)
+
+
+@method("permute")
+def _permute(self: Tensor, *order: Any, dims: Any = None) -> Tensor:
+    return permute(self, shape_args(order) if dims is None else dims)
+
+
+@_in_place_too
+@op(method=True, aliases=("swapdims",))
+def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    order = list(range(rank(input)))
+    first, second = wrap_dim(dim0, len(order)), wrap_dim(dim1, len(order))
+    if order:
+        order[first], order[second] = second, first
+    return make_view(input, kernels.permute, order)
+
+
+swapdims = transpose
+
+
+@op(method=True)
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    return transpose(input, axis0, axis1)
+
+
+@_in_place_too
+@op(method=True)
+def t(input: Tensor) -> Tensor:
+    if rank(input) > 2:
+        raise RuntimeError(f"t() needs a tensor of at most 2 dimensions, not {rank(input)}")
+    return transpose(input, 0, -1)
+
+
+@op(method=True)
+def adjoint(input: Tensor) -> Tensor:
+    return transpose(input, -2, -1).conj()
+
+
+attribute("T")(lambda self: permute(self, range(rank(self))[::-1]))
+attribute("H")(lambda self: t(self).conj())
+attribute("mT")(lambda self: transpose(self, -2, -1))
+attribute("mH")(adjoint)
+
+
+@op(method=True, aliases=("moveaxis",))
+def movedim(input: Tensor, source: Any, destination: Any) -> Tensor:
+    ndim = rank(input)
+    sources, places = ([wrap_dim(dim, ndim) for dim in shape_args((dims,))] for dims in (source, destination))
+    order = [axis for axis in range(ndim) if axis not in sources]
+    for place, axis in sorted(zip(places, sources)):
+        order.insert(place, axis)
+    return permute(input, order[:ndim])
+
+
+moveaxis = movedim
+
+
+@op(method=True)
+def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
+    own, wanted = sizes(input), shape_args((size,))
+    added = len(wanted) - len(own)
+    keeps = [type(size) is int and size == -1 for size in wanted]
+    if added < 0 or builtins.any(keeps[:added]):
+        raise RuntimeError(f"a tensor of shape {list(own)} cannot be expanded to {wanted}")
+    wanted = [own[axis - added] if keeps[axis] else size for axis, size in enumerate(wanted)]
+    if isinstance(input, Eager) and wanted == [1] * added + list(own):
+        return make_view(input, kernels.reshape, wanted)
+    return make_view(input, kernels.broadcast, wanted, shares=False)
+
+
+@method("expand")
+def _expand(self: Tensor, *sizes_: Any, size: Any = None, implicit: bool = False) -> Tensor:
+    return broadcast_to(self, shape_args(sizes_) if size is None else size)
+
+
+@method("expand_as")
+def _expand_as(self: Tensor, other: Tensor) -> Tensor:
+    return broadcast_to(self, sizes(other))
+
+
+def broadcast_shapes(*shapes: Any) -> Size:
+    return Size(broadcast_sizes(*((shape,) if isinstance(shape, int) else shape for shape in shapes)))
+
+
+@op
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    shape = broadcast_sizes(*map(sizes, tensors))
+    return tuple(broadcast_to(tensor, shape) for tensor in tensors)
+
+
+def _at_least(ndim: int) -> Any:
+    def raised(tensor: Tensor) -> Tensor:
+        while rank(tensor) < ndim:
+            tensor = unsqueeze(tensor, -1 if rank(tensor) == 2 else 0)
+        return tensor
+
+    def function(*tensors: Any) -> Any:
+        if len(tensors) == 1:
+            return raised(tensors[0]) if is_tensor(tensors[0]) else tuple(map(raised, tensors[0]))
+        return tuple(map(raised, tensors))
+
+    return op(function, name=f"atleast_{ndim}d")
+
+
+atleast_1d, atleast_2d, atleast_3d = map(_at_least, (1, 2, 3))
+
+
+def along(input: Tensor, axis: int, item: Any) -> Tensor:
+    """The view for one integer or slice, already in range, on one axis."""
+    return make_view(input, native.take_basic, (*[slice(None)] * axis, item))
+
+
+def _axis_and_size(input: Tensor, dim: int) -> tuple[int, Any]:
+    if rank(input) == 0:
+        raise RuntimeError("a 0-d tensor has no dimension to take apart")
+    axis = wrap_dim(dim, rank(input))
+    return axis, sizes(input)[axis]
+
+
+@op(method=True)
+def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    axis, size = _axis_and_size(input, dim)
+    start, length = as_index(start), as_index(length)
+    if type(start) is int and start < 0:
+        start += size
+    if all(type(item) is int for item in (start, length, size)) and not 0 <= start <= start + length <= size:
+        raise RuntimeError(f"narrow: {length} elements from {start} do not fit in a dimension of size {size}")
+    return along(input, axis, slice(start, start + length))
+
+
+@op(method=True)
+def select(input: Tensor, dim: int, index: int) -> Tensor:
+    axis, _ = _axis_and_size(input, dim)
+    return input[(*[slice(None)] * axis, as_index(index))]
+
+
+def _static_size(size: Any, name: str) -> int:
+    if isinstance(size, Value):
+        raise UnsupportedError(f"{name} along a dynamic axis cannot be exported: the number of pieces is not fixed")
+    return int(size)
+
+
+@op(method=True)
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    axis, size = _axis_and_size(input, dim)
+    count = _static_size(size, "unbind")
+    if isinstance(input, Value) or 0 in native.dims(input):
+        return tuple(along(input, axis, place) for place in range(count))
+    # One operation for all pieces, so that the backward pass does not build a whole tensor for each.
+    prefix = [slice(None)] * axis
+    pieces = _C_ops.unbind(input, axis)
+    return tuple(views.record(piece, input, native.take_basic, (*prefix, place)) for place, piece in enumerate(pieces))
+
+
+def _pieces(input: Tensor, axis: int, bounds: Sequence[Any]) -> tuple[Tensor, ...]:
+    return tuple(along(input, axis, slice(start, stop)) for start, stop in zip(bounds, bounds[1:]))
+
+
+@op(method=True)
+def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    axis, size = _axis_and_size(input, dim)
+    lengths = shape_args((split_sizes,))
+    bounds = [0, *itertools.accumulate(lengths)]
+    if type(size) is int and type(bounds[-1]) is int and (bounds[-1] != size or builtins.min(lengths, default=0) < 0):
+        raise RuntimeError(f"the split sizes {lengths} do not add up to {size}")
+    return _pieces(input, axis, bounds)
+
+
+@call_site_op
+def split(
+    tensor: Tensor, split_size_or_sections: Any = None, dim: int = 0, *, split_size: Any = None
+) -> tuple[Tensor, ...]:
+    step = split_size_or_sections if split_size is None else split_size
+    if isinstance(step, (list, tuple)) or getattr(step, "ndim", 0) == 1:
+        return split_with_sizes(tensor, step, dim)
+    axis, size = _axis_and_size(tensor, dim)
+    size, step = _static_size(size, "split"), _static_size(as_index(step), "split")
+    if step < 0 or (step == 0 and size):
+        raise RuntimeError(f"the split size must be positive, not {step}")
+    return _pieces(tensor, axis, [*range(0, size or 1, step or 1), size])
+
+
+@op(method=True)
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    axis, size = _axis_and_size(input, dim)
+    if chunks <= 0:
+        raise RuntimeError(f"the number of chunks must be positive, not {chunks}")
+    if isinstance(size, Value):
+        # Paddle's split refuses, when the graph runs, a size that does not divide evenly.
+        return tuple(paddle.split(input, chunks, axis))
+    return _pieces(input, axis, [0] * (chunks + 1)) if size == 0 else split(input, -(-size // chunks), axis)
+
+
+@op(method=True)
+def tensor_split(
+    input: Tensor, indices_or_sections: Any = None, dim: int = 0, *, sections: Any = None, indices: Any = None
+) -> tuple[Tensor, ...]:
+    how = next(item for item in (indices_or_sections, sections, indices) if item is not None)
+    axis, size = _axis_and_size(input, dim)
+    if isinstance(how, (list, tuple)) or getattr(how, "ndim", 0) == 1:
+        bounds = [0, *shape_args((how,)), size]
+    else:
+        count = as_index(how)
+        each, extra = divmod(_static_size(size, "tensor_split"), count)
+        bounds = [place * each + builtins.min(place, extra) for place in range(count + 1)]
+    return tuple(input[(*[slice(None)] * axis, slice(start, stop))] for start, stop in zip(bounds, bounds[1:]))
+
+
+def _even_split(name: str, axis: int) -> Any:
+    def function(input: Tensor, indices_or_sections: Any) -> tuple[Tensor, ...]:
+        dim = 0 if axis == 1 and rank(input) == 1 else axis
+        if isinstance(indices_or_sections, int) and sizes(input)[dim] % indices_or_sections:
+            raise RuntimeError(
+                f"{name}: a size of {sizes(input)[dim]} does not divide into {indices_or_sections} parts"
+            )
+        return tensor_split(input, indices_or_sections, dim)
+
+    return op(function, name=name, method=True)
+
+
+vsplit, hsplit, dsplit = _even_split("vsplit", 0), _even_split("hsplit", 1), _even_split("dsplit", 2)
+
+
+@op(method=True)
+def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    first, second = wrap_dim(dim1, rank(input)), wrap_dim(dim2, rank(input))
+    if first == second:
+        raise RuntimeError("the two dimensions of a diagonal must differ")
+    return make_view(input, _C_ops.diagonal, offset, first, second)
+
+
+def _windows(input: Tensor, axis: int, size: int, step: int) -> Tensor:
+    # Gathered, because Paddle's strided version loses the gradient where windows overlap.
+    shape = sizes(input)
+    count = (shape[axis] - size) // step + 1
+    starts = kernels.reshape(kernels.positions(count, input), [count, 1]) * step
+    picked = kernels.gather(input, kernels.flat(starts + kernels.positions(size, input)), axis)
+    picked = kernels.reshape(picked, [*shape[:axis], count, size, *shape[axis + 1 :]])
+    return kernels.permute(picked, [*range(axis + 1), *range(axis + 2, len(shape) + 1), axis + 1])
+
+
+@method("unfold")
+def _unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    if rank(self) == 0:
+        return unsqueeze(self, 0)[:size]
+    axis, length = _axis_and_size(self, dimension)
+    if step <= 0 or (type(length) is int and size > length):
+        raise RuntimeError(f"unfold: windows of {size} in steps of {step} do not fit a dimension of size {length}")
+    return make_view(self, _windows, axis, size, step, shares=False)
+
+
+def _picked(root: Tensor, offsets: np.ndarray) -> Tensor:
+    return kernels.reshape(kernels.gather(kernels.flat(root), from_array(offsets.ravel(), root), 0), offsets.shape)
+
+
+@op(method=True)
+def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
+    root = views.root_of(input)
+    if not isinstance(root, Eager) or not native.is_contiguous(root) or not views.shares_memory(input):
+        raise UnsupportedError("as_strided needs an eager tensor that is, or is a plain view of, a contiguous one")
+    offsets = np.asarray((input.storage_offset() if storage_offset is None else storage_offset) - root.storage_offset())
+    for count, step in zip(shape_args((size,)), shape_args((stride,))):
+        offsets = offsets[..., None] + np.arange(count) * step
+    if offsets.size and not 0 <= offsets.min() <= offsets.max() < sizes(root).numel():
+        raise RuntimeError("as_strided: the sizes, strides and offset reach outside the tensor's memory")
+    return make_view(root, _picked, offsets, shares=False)
+
+
+@op
+def view_as_real(input: Tensor) -> Tensor:
+    return make_view(input, _C_ops.as_real, shares=isinstance(input, Value) or native.is_contiguous(input))
+
+
+@op
+def view_as_complex(input: Tensor) -> Tensor:
+    if native.dims(input)[-1:] != [2]:
+        raise RuntimeError("view_as_complex needs a last dimension of size 2")
+    if isinstance(input, Eager) and not native.is_contiguous(input):
+        return make_view(input, lambda pairs: _C_ops.as_complex(native.contiguous(pairs)), shares=False)
+    return make_view(input, _C_ops.as_complex)
+
+
+@op
+def real(input: Tensor) -> Tensor:
+    return make_view(input, _C_ops.real) if KIND[input.dtype] == COMPLEX else input
+
+
+@op
+def imag(input: Tensor) -> Tensor:
+    if KIND[input.dtype] != COMPLEX:
+        raise RuntimeError("a real tensor has no imaginary part")
+    return make_view(input, _C_ops.imag)

@@ -1,0 +1,244 @@
+"""Operations with a backward pass written by the user."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from typing import Any, Callable
+
+import paddle
+
+from .._core import graphs, kernels, native, views
+from .._core.dtypes import FLOAT, KIND, cast
+from .._core.errors import UnsupportedError
+from .._core.sizes import sizes
+from .._core.tensors import Tensor, exporting, is_tensor
+from .._core.write import point_at
+from ._engine import user_callback
+from .grad_mode import is_grad_enabled, no_grad
+
+__all__ = ["Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
+
+
+class FunctionCtx:
+    """What `forward` hands on to `backward`."""
+
+    needs_input_grad: tuple[bool, ...] = ()
+    _saved: tuple[Any, ...] = ()
+    _dirty: tuple[Tensor, ...] = ()
+    _non_differentiable: tuple[Tensor, ...] = ()
+    _materialize_grads = True
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        if not all(tensor is None or is_tensor(tensor) for tensor in tensors):
+            raise TypeError("save_for_backward can only save tensors; keep other values as attributes of ctx")
+        self._saved = tensors
+
+    @property
+    def saved_tensors(self) -> tuple[Tensor | None, ...]:
+        return self._saved
+
+    saved_variables = saved_tensors
+
+    def mark_dirty(self, *args: Tensor) -> None:
+        self._dirty = args
+
+    def mark_non_differentiable(self, *args: Tensor) -> None:
+        self._non_differentiable = args
+
+    def set_materialize_grads(self, value: bool) -> None:
+        self._materialize_grads = value
+
+
+def _among(tensor: Any, tensors: tuple[Any, ...]) -> bool:
+    return any(tensor is other for other in tensors)
+
+
+def _tupled(values: Any) -> tuple[Any, ...]:
+    return values if isinstance(values, tuple) else (values,)
+
+
+class _Call:
+    """One application of a Function, between the user's view of it and the tensors that Paddle tracks."""
+
+    def __init__(
+        self, function: type[Function], ctx: FunctionCtx, args: tuple[Any, ...], outputs: tuple[Any, ...]
+    ) -> None:
+        self.function, self.ctx = function, ctx
+        self.inputs = {
+            place: (sizes(args[place]), args[place].dtype)
+            for place, needed in enumerate(ctx.needs_input_grad)
+            if needed
+        }
+        self.blanks = [(sizes(item), item.dtype, item.device) if is_tensor(item) else None for item in outputs]
+        self.tracked = [
+            place
+            for place, item in enumerate(outputs)
+            if is_tensor(item) and KIND[item.dtype] >= FLOAT and not _among(item, ctx._non_differentiable)
+        ]
+        self.versions = [None if tensor is None else tensor.inplace_version for tensor in ctx._saved]
+        # Saved outputs are kept by position: holding the outputs themselves would be a cycle that is never freed.
+        self.saved_outputs = {
+            slot: place for slot, tensor in enumerate(ctx._saved) for place in self.tracked if tensor is outputs[place]
+        }
+        ctx._saved = tuple(
+            native.detach(tensor) if slot in self.saved_outputs else tensor for slot, tensor in enumerate(ctx._saved)
+        )
+        self.sources: tuple[Tensor, ...] = ()
+
+    def output_grads(self, found: tuple[Any, ...]) -> list[Any]:
+        grads: list[Any] = [None] * len(self.blanks)
+        for place, gradient in zip(self.tracked, found):
+            if gradient is not None:
+                # A copy: backward functions often write to it, and Paddle shares one tensor between branches.
+                grads[place] = kernels.clone(gradient if is_grad_enabled() else native.detach(gradient))
+        for place, blank in enumerate(self.blanks):
+            if grads[place] is None and blank is not None and self.ctx._materialize_grads:
+                grads[place] = paddle.zeros(list(blank[0]), blank[1]).to(blank[2])
+        return grads
+
+    def backward(self, found: tuple[Any, ...]) -> list[Tensor | None]:
+        name, saved = self.function.__name__, self.ctx._saved
+        if any(
+            tensor is not None and tensor.inplace_version != version for tensor, version in zip(saved, self.versions)
+        ):
+            raise RuntimeError(f"a tensor that {name} saved for its backward pass was modified in place")
+        if is_grad_enabled() and self.saved_outputs:
+            self.ctx._saved = self._saved_with_history(saved)
+        try:
+            results = self.function.backward(self.ctx, *self.output_grads(found))
+        finally:
+            self.ctx._saved = saved
+        results = _tupled(results)
+        count = len(self.ctx.needs_input_grad)
+        if len(results) < count or any(extra is not None for extra in results[count:]):
+            raise RuntimeError(f"{name}.backward returned {len(results)} gradients for {count} inputs")
+        return [_reduced(results[place], *form) for place, form in self.inputs.items()]
+
+    def _saved_with_history(self, saved: tuple[Any, ...]) -> tuple[Any, ...]:
+        """For second derivatives, the saved outputs must depend on the inputs again."""
+        values = {place: saved[slot] for slot, place in self.saved_outputs.items()}
+        for place in self.tracked:
+            shape, dtype, device = self.blanks[place]  # type: ignore[misc]
+            values.setdefault(place, paddle.zeros(list(shape), dtype).to(device))
+        linked = dict(zip(self.tracked, self.link([values[place] for place in self.tracked], self.sources)))
+        return tuple(
+            linked[self.saved_outputs[slot]] if slot in self.saved_outputs else item for slot, item in enumerate(saved)
+        )
+
+    def link(self, values: list[Tensor], sources: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        """The values as outputs of a node whose backward pass is this call's."""
+        if self.saved_outputs:
+            self.sources = sources
+        return _tupled(_Node.apply(self, lambda: values, *sources))
+
+
+def _reduced(gradient: Tensor | None, shape: Any, dtype: Any) -> Tensor | None:
+    """torch sums a gradient over the axes that its input was broadcast along, and casts it."""
+    if gradient is None:
+        return None
+    if sizes(gradient) != shape:
+        gradient = gradient.sum_to_size(shape)
+    return kernels.clone(cast(gradient, dtype))
+
+
+class _Node(paddle.autograd.PyLayer):
+    @staticmethod
+    def forward(node: Any, call: _Call, values: Callable[[], list[Tensor]], *sources: Tensor) -> Any:
+        node.call = call
+        node.set_materialize_grads(False)
+        return tuple(native.detach(value) for value in values())
+
+    @staticmethod
+    def backward(node: Any, *found: Tensor | None) -> Any:
+        with user_callback():
+            return tuple(node.call.backward(found))
+
+
+class Function(FunctionCtx):
+    """Subclasses define static `forward` and `backward` methods, and are called through `apply`."""
+
+    generate_vmap_rule = False
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a Function must define forward")
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> Any:
+        raise NotImplementedError("setup_context is not defined")
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        raise NotImplementedError("a Function must define backward to be differentiated")
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        separate_setup = cls.setup_context is not Function.setup_context
+        if separate_setup or kwargs:
+            bound = inspect.signature(cls.forward).bind(*(() if separate_setup else (None,)), *args, **kwargs)
+            bound.apply_defaults()
+            args = bound.args[0 if separate_setup else 1 :]
+        ctx = FunctionCtx()
+        ctx.needs_input_grad = tuple(is_tensor(item) and not item.stop_gradient for item in args)
+        recording = is_grad_enabled() and any(ctx.needs_input_grad)
+        if recording and exporting() and not graphs.saving():
+            raise UnsupportedError(
+                f"{cls.__name__} has its own backward pass, which a static graph cannot train through"
+            )
+        with no_grad():
+            result = cls.forward(*args) if separate_setup else cls.forward(ctx, *args)
+            if separate_setup:
+                cls.setup_context(ctx, args, result)
+        if exporting():
+            return result
+        outputs = [
+            native.detach(item) if is_tensor(item) and not item.stop_gradient else item for item in _tupled(result)
+        ]
+        if recording:
+            call = _Call(cls, ctx, args, _tupled(result))
+            if call.tracked:
+                linked = call.link(
+                    [outputs[place] for place in call.tracked], tuple(args[place] for place in call.inputs)
+                )
+                for place, tensor in zip(call.tracked, linked):
+                    outputs[place] = _adopted(_tupled(result)[place], tensor, ctx)
+            ctx._dirty = ctx._non_differentiable = ()
+        return tuple(outputs) if isinstance(result, tuple) else outputs[0]
+
+
+def _adopted(output: Tensor, linked: Tensor, ctx: FunctionCtx) -> Tensor:
+    """An input that was written to in place is itself the output."""
+    if not _among(output, ctx._dirty):
+        return linked
+    if views.view_of(output) is not None:
+        return output.copy_(kernels.clone(linked))
+    point_at(output, linked)
+    return output
+
+
+class InplaceFunction(Function):
+    """An old base class; it adds nothing."""
+
+
+def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(fn)
+    def backward(ctx: Any, *grads: Any) -> Any:
+        with no_grad():
+            results = fn(ctx, *grads)
+        sources = [grad for grad in grads if is_tensor(grad) and not grad.stop_gradient]
+        if not is_grad_enabled() or not sources:
+            return results
+        return tuple(item if item is None else _NotTwice.apply(item, *sources) for item in _tupled(results))
+
+    return backward
+
+
+class _NotTwice(Function):
+    @staticmethod
+    def forward(ctx: Any, value: Tensor, *sources: Tensor) -> Tensor:
+        return value
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        raise RuntimeError("trying to differentiate twice a function that was marked with @once_differentiable")

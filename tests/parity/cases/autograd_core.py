@@ -1,0 +1,192 @@
+"""Gradient bookkeeping, grad modes and custom functions."""
+
+import torch
+from torch.autograd import Function, Variable
+from torch.autograd.function import once_differentiable
+
+from support import grads, raises, rand
+
+
+def leaf(*shape):
+    return rand(*shape).requires_grad_()
+
+
+def case_grad_attribute():
+    x = leaf(3)
+    (x * x).sum().backward()
+    first = x.grad
+    x.grad = None
+    x.sum().backward()
+    second = x.grad.clone()
+    assigned = torch.ones(3)
+    x.grad = assigned
+    x.sum().backward()
+    x.grad.data.mul_(2)
+    x.grad.add_(x, alpha=0.1)
+    scaled = x.grad.detach().clone()
+    x.grad = None
+    x.sum().backward()
+    x.grad.data = torch.full((3,), 5.0)
+    x.grad *= 2
+    return first, second, scaled, x.grad, x.grad is x.grad
+
+
+def case_flags():
+    x = leaf(2)
+    y = x * 2
+    with torch.no_grad():
+        z = x * 2
+    view = rand(4)[1:].requires_grad_()
+    (view * 3).sum().backward()
+    z.requires_grad = True
+    (z * z).sum().backward()
+    flags = [
+        (t.is_leaf, t.grad_fn is None, t.requires_grad)
+        for t in (x, y, z, y.detach(), y.long(), y > 0, y.argmax(), Variable(y))
+    ]
+    return (
+        flags,
+        view.grad,
+        z.grad,
+        x.grad,
+        raises(y.backward),
+        raises(rand().backward),
+        raises(lambda: y.long().requires_grad_()),
+    )
+
+
+def case_casts_to_integers_cut_the_gradient():
+    return grads(lambda w: w - w.long().float() + w.bool() + w.double(), rand(4) * 3)
+
+
+def case_modes():
+    @torch.no_grad()
+    def frozen():
+        yield torch.is_grad_enabled()
+
+    @torch.no_grad
+    def bare():
+        with torch.enable_grad():
+            inner = torch.is_grad_enabled()
+        return inner, torch.is_grad_enabled()
+
+    seen = [(item, torch.is_grad_enabled()) for item in frozen()]
+    torch.set_grad_enabled(False)
+    seen.append(torch.is_grad_enabled())
+    torch.set_grad_enabled(True)
+    with torch.set_grad_enabled(False), torch.inference_mode():
+        seen.append((leaf(1) * 2).requires_grad)
+    return seen, bare(), torch.is_grad_enabled()
+
+
+def case_grad_function():
+    x, w, unused = leaf(3), leaf(3), leaf(1)
+    h = x * w
+    (slope,) = torch.autograd.grad((h**3).sum(), x, create_graph=True)
+    (slope**2).sum().backward(retain_graph=True)
+    seed = rand(3)
+    both = torch.autograd.grad([h, h * 2], [w, unused, h, w], [seed, seed], allow_unused=True, retain_graph=True)
+    itself = torch.autograd.grad(x, x, seed)
+    h.sum().backward(inputs=[w], retain_graph=True)
+    return slope, x.grad, w.grad, both, itself, seed, raises(lambda: torch.autograd.grad(h.sum(), unused))
+
+
+def case_second_derivatives():
+    functions = {
+        "tanh": torch.tanh, "sin": torch.sin, "sigmoid": torch.sigmoid, "softmax": lambda x: x.softmax(1),
+        "norm": lambda x: x.norm(dim=1), "matmul": lambda x: x @ x.t(), "slice": lambda x: x[:, 1:] ** 3,
+        "cat": lambda x: torch.cat([x, x * x], 1) ** 2, "mean": lambda x: x.exp().mean(0), "index": lambda x: x[[1, 0, 1]] ** 3,
+        "clamp": lambda x: x.clamp(min=0) ** 3, "stack": lambda x: torch.stack(x.unbind(1)).log_softmax(0),
+    }  # fmt: skip
+    for name, function in functions.items():
+        yield (
+            name,
+            lambda: grads(lambda x: torch.autograd.grad((function(x) ** 2).sum(), x, create_graph=True)[0], rand(2, 3)),
+        )
+
+
+def case_hooks():
+    x, seen = leaf(2), []
+    h = x * 2
+    h.retain_grad()
+    h.register_hook(seen.append)
+    removed = h.register_hook(lambda grad: grad * 100)
+    x.register_hook(lambda grad: grad + 1)
+    x.register_post_accumulate_grad_hook(lambda tensor: seen.append(tensor.grad.clone()))
+    removed.remove()
+    (h * h).sum().backward()
+    return seen, h.grad, x.grad
+
+
+class Reverse(Function):
+    @staticmethod
+    def forward(ctx, x, scale):
+        ctx.scale = scale
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad.neg() * ctx.scale, None
+
+
+class Exp(Function):
+    @staticmethod
+    def forward(x):
+        return x.exp(), x.argmax(), "text"
+
+    @staticmethod
+    def setup_context(ctx, inputs, output):
+        ctx.save_for_backward(output[0])
+
+    @staticmethod
+    def backward(ctx, grad, *_):
+        return grad * ctx.saved_tensors[0]
+
+
+class Halves(Function):
+    @staticmethod
+    def forward(ctx, x, bias, ignored):
+        return x + bias, x
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx, first, second):
+        first[0] = 0
+        return first + second, first, None
+
+
+class Doubled(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.mark_dirty(x)
+        return x.mul_(2)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * 2
+
+
+class Failing(Reverse):
+    @staticmethod
+    def backward(ctx, grad):
+        raise KeyError("mine")
+
+
+def error_name(function):
+    try:
+        function()
+    except Exception as error:
+        return type(error).__name__
+
+
+def case_functions():
+    yield "reverse", lambda: grads(lambda x: Reverse.apply(x, 0.5), rand(3))
+    yield "setup_context", lambda: grads(Exp.apply, rand(3))
+    yield "twice", lambda: grads(lambda x: torch.autograd.grad(Exp.apply(x)[0].sum(), x, create_graph=True)[0], rand(3))
+    yield (
+        "unused output and broadcast",
+        lambda: grads(lambda *xs: Halves.apply(*xs)[0] * 2, rand(2, 3), rand(3), rand(1)),
+    )
+    yield "dirty", lambda: grads(lambda x: Doubled.apply(x * 1), rand(3))
+    yield "frozen", lambda: Reverse.apply(rand(2), 1)
+    yield "own exception", lambda: error_name(Failing.apply(leaf(), 1).backward)
