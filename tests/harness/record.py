@@ -3,6 +3,7 @@
 Usage: record.py CASE_FILE RESULT_FILE [CASE ...]. Results are appended one by one, so a crash loses only its own case.
 """
 
+import faulthandler
 import importlib
 import inspect
 import pickle
@@ -27,14 +28,14 @@ def neutral(value):
         plain = value.detach()
         if dtype == "bfloat16":
             plain = plain.float()
-        return ("tensor", dtype, bool(value.requires_grad), np.array(plain.resolve_conj().resolve_neg().numpy()))
+        return ("tensor", dtype, bool(value.requires_grad), np.array(plain.numpy(force=True)))
     if isinstance(value, dict):
         return ("dict", [(neutral(key), neutral(item)) for key, item in value.items()])
     if isinstance(value, (list, tuple)):
         return ("list" if isinstance(value, list) else "tuple", [neutral(item) for item in value])
     if isinstance(value, (np.ndarray, np.generic)):
         return ("array", str(value.dtype), False, np.array(value))
-    if type(value).__name__ == "dtype" and not isinstance(value, np.dtype):
+    if type(value).__name__ in ("dtype", "paddle.dtype"):
         return ("dtype", str(value).split(".")[-1])
     for kind in (type(None), bool, int, float, complex, str, bytes):
         if isinstance(value, kind):
@@ -46,10 +47,11 @@ def attempt(thunk):
     try:
         return neutral(thunk())
     except Exception:
-        return ("error", traceback.format_exc(limit=-5))
+        return ("error", traceback.format_exc(limit=-3))
 
 
 def main():
+    faulthandler.enable()
     path, result_path, names = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
     sys.path[0] = str(path.parent)
     support = importlib.import_module("support")
@@ -64,7 +66,7 @@ def main():
                     for label, thunk in case():
                         pickle.dump((name, "result", (str(label), attempt(thunk))), results)
                 except Exception:
-                    pickle.dump((name, "result", ("set-up", ("error", traceback.format_exc(limit=-5)))), results)
+                    pickle.dump((name, "result", ("set-up", ("error", traceback.format_exc(limit=-3)))), results)
             else:
                 pickle.dump((name, "result", ("", attempt(case))), results)
             pickle.dump((name, "end", None), results)

@@ -38,7 +38,7 @@ def record(python, path, names):
                 results.setdefault(name, [])
                 if last == "result":
                     results[name].append(result)
-        death = ("crash", ("error", f"exit {done.returncode}\n{done.stderr[-3000:]}"))
+        death = ("crash", ("error", f"exit {done.returncode}\n{done.stderr.partition('Extension modules')[0][-3000:]}"))
         if last is None:
             results.update({name: [death] for name in pending})
         elif last != "end":
@@ -84,7 +84,8 @@ class Twins:
         problems = []
         for (label, wanted), (found_label, found) in zip(expected, actual):
             problems += list(compare.differences(wanted, found, found_label or "result", tolerances))[:3]
-            if label != found_label:
+            # A label may hold a dtype, which prints with the name of its framework.
+            if label != found_label.replace("paddle.", "torch."):
                 problems.append(f"ran {found_label!r} where torch ran {label!r}")
                 break
         if len(expected) != len(actual):

@@ -151,6 +151,9 @@ def filled(shape: list[Any], number: Any, dtype: DType, place: Any) -> Tensor:
         number = float(number)
     if paddle.in_dynamic_mode():
         return _C_ops.full(shape, number, dtype, place)
+    if number != number:
+        # A saved graph cannot hold NaN as an attribute.
+        return paddle.full(shape, float("inf"), dtype) * 0
     return paddle.full(shape, number, dtype)
 
 

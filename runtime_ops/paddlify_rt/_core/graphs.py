@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import types
-from typing import Any
+from typing import Any, Callable
 
 import paddle
 from paddle import _C_ops
@@ -18,6 +18,7 @@ from .sizes import sizes
 from .tensors import TENSOR_TYPES, Tensor, Value
 
 _load = dy2static.Ld
+_paddle_call = dy2static.Call
 _paddle_shape = dy2static.Shape
 
 
@@ -74,10 +75,22 @@ def _keep_source_transform_off_the_runtime() -> None:
     paddle.jit.ignore_module([folder])
 
 
-def callable_value(value: Tensor, call: Any) -> Tensor:
-    """A copy of a value that can be called too, for members that are a method in one framework only."""
-    return type("Value", (Value,), {"__call__": staticmethod(call)})(value)
+class CallableValue(Value):
+    """A value that can be called too, for members that are a method in one framework only."""
+
+    def __init__(self, value: Tensor, call: Callable[..., Any]) -> None:
+        super().__init__(value)
+        self.call = call
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.call(*args, **kwargs)
 
 
+def _call(function: Any) -> Any:
+    """What Paddle's source transform wraps around everything that is called."""
+    return function.call if isinstance(function, CallableValue) else _paddle_call(function)
+
+
+dy2static.Call = _call
 dy2static.Shape = _shape
 _keep_source_transform_off_the_runtime()

@@ -5,6 +5,10 @@ Some are private to Paddle; tests/runtime/test_paddle_internals.py pins what is 
 
 from __future__ import annotations
 
+import math
+
+from paddle import _C_ops
+
 from .tensors import Eager, Tensor, Value
 
 eager_shape = Eager.__dict__["shape"].__get__
@@ -35,7 +39,21 @@ def detach(tensor: Tensor) -> Tensor:
 
 def take_basic(tensor: Tensor, index: tuple[object, ...]) -> Tensor:
     """Index by integers and slices alone."""
+    if len(dims(tensor)) > 6:
+        return _take_basic_by_axis(tensor, index)
     return tensor._getitem_dygraph(index) if isinstance(tensor, Eager) else _value_getitem(tensor, index)
+
+
+def _take_basic_by_axis(tensor: Tensor, index: tuple[object, ...]) -> Tensor:
+    """Paddle slices at most 6 dimensions, so the axes before and after each subscript are merged for it."""
+    for axis, item in reversed(list(enumerate(index))):
+        if item != slice(None):
+            shape = list(dims(tensor))
+            before, after = shape[:axis], shape[axis + 1 :]
+            merged = [-1 if -1 in part else math.prod(part) for part in (before, [shape[axis]], after)]
+            part = take_basic(_C_ops.reshape(tensor, merged), (slice(None), item))
+            tensor = _C_ops.reshape(part, [*before, *dims(part)[1:-1], *after])
+    return tensor
 
 
 def same_memory(tensor: Tensor) -> Tensor:

@@ -20,6 +20,10 @@ else:
 _in_dynamic_mode = paddle.in_dynamic_mode
 
 
+class Sparse:
+    """The base of sparse tensors. Programs see them as tensors, but they are not Paddle's, so `is_tensor` is false."""
+
+
 def is_tensor(obj: Any) -> bool:
     return isinstance(obj, TENSOR_TYPES)
 

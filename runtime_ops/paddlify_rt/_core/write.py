@@ -14,7 +14,7 @@ from paddle import _C_ops
 
 from . import graphs, kernels, native, views
 from .devices import HAS_GPU_BUILD, move
-from .dtypes import FLOAT, KIND, as_operand, check_can_cast
+from .dtypes import FLOAT, KIND, as_operand, check_can_cast, widened
 from .errors import UnsupportedError
 from .sizes import sizes
 from .tensors import Eager, Tensor, is_tensor, notes
@@ -43,13 +43,19 @@ def write(target: Tensor, value: Any, *, fresh: bool = False) -> Tensor:
         raise RuntimeError("a leaf tensor that requires grad, or a view of one, is being written to in place")
     if view is not None:
         value = _root_after(view, value)
-    elif isinstance(root, Eager) and value.stop_gradient and not root.stop_gradient:
-        # As in torch, what was overwritten stays in the graph and gets a gradient of zero.
-        value = _C_ops.where(kernels.broadcast(as_operand(True, paddle.bool, root), sizes(root)), value, root)
     elif value is given and not fresh:
         value = kernels.clone(value)
     _become(root, value)
     return target
+
+
+def assign(target: Tensor, value: Any) -> Tensor:
+    """Write a value that does not come from `target`. As in torch, what it replaces gets a gradient of zero."""
+    if isinstance(target, Eager) and not target.stop_gradient and views.view_of(target) is None and is_recorded(target):
+        value = kernels.fit(as_operand(value, target.dtype, target), sizes(target))
+        everywhere = kernels.broadcast(as_operand(True, paddle.bool, target), sizes(target))
+        return write(target, widened(lambda new, old: _C_ops.where(everywhere, new, old), value, target), fresh=True)
+    return write(target, value)
 
 
 def update(target: Tensor, compute: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
@@ -103,10 +109,10 @@ def _root_after(view: views.View, value: Tensor) -> Tensor:
     if value.dtype is not root.dtype:
         raise UnsupportedError("a write through a view of another dtype cannot be recorded for autograd or export")
     shape = sizes(root)
-    if isinstance(root, Eager) and len(steps) == 1 and view.make is native.take_basic and native.dims(value):
+    plain_slice = len(steps) == 1 and view.make is native.take_basic and len(shape) <= 6
+    if isinstance(root, Eager) and plain_slice and min(native.dims(value), default=0) > 0:
         result = kernels.clone(root)
-        if 0 not in native.dims(value):
-            result._setitem_dygraph(view.arguments[0], value)
+        result._setitem_dygraph(view.arguments[0], value)
         return result
     # Any chain of views only picks elements, so replaying it on their numbers tells where the values go.
     numbers = kernels.reshape(kernels.positions(shape.numel(), root), shape)

@@ -221,6 +221,9 @@ def _power_of_number(base: Tensor, exponent: Any) -> Tensor:
         return _zero_gradient(kernels.broadcast(scalar(1, base.dtype, base), sizes(base)), base)
     if exponent == 0.5:
         return _C_ops.sqrt(base)
+    if base.dtype is paddle.float64 and not (float(exponent) * 16).is_integer():
+        # Paddle's kernel would round the exponent to float32.
+        return _C_ops.elementwise_pow(base, scalar(exponent, base.dtype, base))
     return _C_ops.pow(base, float(exponent))
 
 
@@ -338,20 +341,28 @@ def lerp(input: Tensor, end: Tensor, weight: Any) -> Tensor:
     return add(input, mul(span, weight)) if builtins.abs(weight) < 0.5 else sub(end, mul(span, 1 - weight))
 
 
+def _clip(input: Tensor, low: Any, high: Any) -> Tensor:
+    # Paddle's clip passes a gradient at the bounds, where torch's is zero, and rounds its bounds to float32.
+    result, inside = native.detach(input), None
+    for bound, limit, within in ((low, _C_ops.maximum, _C_ops.greater_than), (high, _C_ops.minimum, _C_ops.less_than)):
+        if bound is not None:
+            edge = scalar(bound, input.dtype, input)
+            result = limit(result, edge)
+            if not input.stop_gradient:
+                passes = within(native.detach(input), edge)
+                inside = passes if inside is None else _C_ops.logical_and(inside, passes)
+    return result if inside is None else _C_ops.where(inside, input, result)
+
+
 @op(method=True, inplace=True, aliases=("clip",))
 def clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
     bounds = [bound for bound in (min, max) if bound is not None]
     if not bounds:
         raise RuntimeError("clamp needs at least one of min and max")
-    dtype = result_type(input, *bounds)
-    result = cast(input, dtype)
-    # Selecting lets NaN through, and gives the gradient to the input where it equals a bound.
-    for bound, passes in ((min, _C_ops.less_than), (max, _C_ops.greater_than)):
-        if bound is not None:
-            limit = as_operand(bound, dtype, input)
-            beyond = passes(result, limit)
-            result = choose(beyond | (limit != limit) if is_tensor(bound) or bound != bound else beyond, limit, result)
-    return result
+    if any(map(is_tensor, bounds)):
+        raised = input if min is None else maximum(input, min)
+        return raised if max is None else minimum(raised, max)
+    return widened(_clip, cast(input, result_type(input, *bounds)), min, max)
 
 
 clip = clamp

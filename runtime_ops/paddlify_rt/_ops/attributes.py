@@ -11,10 +11,14 @@ from .._core.devices import device_of, on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, ITEM_SIZE, KIND
 from .._core.registry import attribute, extend, method, op
 from .._core.sizes import rank, sizes, wrap_dim
-from .._core.tensors import Eager, Tensor, Value, is_tensor
+from .._core.tensors import Eager, Sparse, Tensor, Value
 from . import layouts, shapes
 
 __all__ = ["is_complex", "is_floating_point", "is_same_size", "is_signed", "is_tensor", "resolve_conj", "resolve_neg"]
+
+
+def is_tensor(obj: Any) -> bool:
+    return isinstance(obj, (Eager, Value, Sparse))
 
 
 def _shape_property(owner: type) -> property:
@@ -53,7 +57,7 @@ class _Count(int):
 def _size_member(self: Tensor) -> Any:
     known = native.dims(self)
     if -1 in known:
-        return graphs.callable_value(sizes(self).numel() * 1, lambda dim=None: _size(self, dim))
+        return graphs.CallableValue(sizes(self).numel() * 1, lambda dim=None: _size(self, dim))
     count = _Count(math.prod(known))
     count.tensor = self
     return count
@@ -70,7 +74,7 @@ def _part(take: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
     def get(self: Tensor) -> Tensor:
         part = take(self)
         if isinstance(part, Value):
-            return graphs.callable_value(part, lambda name=None: part)
+            return graphs.CallableValue(part, lambda name=None: part)
         result = _Part()
         result.reconstruct_from_(part)
         if (view := views.view_of(part)) is not None:

@@ -21,7 +21,7 @@ from .._core.parameters import make_parameter
 from .._core.registry import attribute, extend, method, op
 from .._core.sizes import rank, shape_args, sizes
 from .._core.tensors import Eager, Tensor, is_tensor
-from .._core.write import point_at, set_data, write
+from .._core.write import assign, point_at, set_data, write
 from .creation import from_numpy
 
 __all__ = ["detach", "fill", "fill_", "zero_"]
@@ -56,14 +56,14 @@ def _data(self: Tensor) -> Tensor:
 
 @method("copy_")
 def _copy_(self: Tensor, src: Any = None, non_blocking: bool = False, *, other: Any = None) -> Tensor:
-    return write(self, other if src is None else src)
+    return assign(self, other if src is None else src)
 
 
 @method("fill_")
 def fill_(input: Tensor, value: Any) -> Tensor:
     if is_tensor(value) and rank(value):
         raise RuntimeError("fill_ needs a number or a 0-d tensor")
-    return write(input, value)
+    return assign(input, value)
 
 
 @op
@@ -73,7 +73,7 @@ def fill(input: Tensor, value: Any) -> Tensor:
 
 @method("zero_")
 def zero_(input: Tensor) -> Tensor:
-    return write(input, 0)
+    return assign(input, 0)
 
 
 @method("fill_diagonal_", paddle_form=lambda *args: len(args) > 2 and not isinstance(args[2], bool))

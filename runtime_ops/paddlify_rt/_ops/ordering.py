@@ -57,9 +57,9 @@ def _position(kernel: Any, input: Tensor, axis: int) -> Tensor:
     _check_not_empty(input, [axis])
     if 0 in native.dims(input):
         return kernels.reshape(cast(input, paddle.int64), reduced_shape(input, [axis], True))
-    at = kernel(widen(native.detach(input)), axis, True, False, paddle.int64)
+    at = kernel(widen(native.detach(input)), axis, True)
     if (nans := _nans(input)) is not None:
-        at = choose(nans.any(axis, True), _C_ops.argmax(widen(nans), axis, True, False, paddle.int64), at)
+        at = choose(nans.any(axis, True), _C_ops.argmax(widen(nans), axis, True), at)
     return at
 
 

@@ -16,7 +16,8 @@ from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, 
 from .._core.registry import in_place, op
 from .._core.results import named_result
 from .._core.sizes import rank, sizes, wrap_dim
-from .._core.tensors import DType, Tensor
+from .._core.tensors import DType, Eager, Tensor
+from .._core.devices import on_cpu
 from .arithmetic import choose, clamp, mul, with_gradient_of
 from .constants import finfo
 
@@ -50,6 +51,14 @@ def _keeping(name: str, kernel: Kernel, *aliases: str) -> Any:
 def _rounding(name: str, *aliases: str) -> Any:
     kernel = getattr(_C_ops, name)
     return _keeping(name, lambda input: kernel(input) if KIND[input.dtype] >= FLOAT else kernels.clone(input), *aliases)
+
+
+def _exp(input: Tensor) -> Tensor:
+    if input.dtype is not paddle.complex128:
+        return _C_ops.exp(input)
+    # Paddle's kernel has only single precision for this dtype.
+    size, angle = _C_ops.exp(_C_ops.real(input)), _C_ops.imag(input)
+    return _C_ops.complex(size * _C_ops.cos(angle), size * _C_ops.sin(angle))
 
 
 def _erfc(input: Tensor) -> Tensor:
@@ -97,7 +106,12 @@ def _angle(input: Tensor) -> Tensor:
 
 
 def _relu(input: Tensor) -> Tensor:
-    return _C_ops.relu(input) if KIND[input.dtype] == FLOAT else clamp(input, 0)
+    if KIND[input.dtype] != FLOAT:
+        return clamp(input, 0)
+    # Paddle's kernel turns NaN into 0, which would hide a run that has diverged. A sum is the cheapest way to find one.
+    if isinstance(input, Eager) and on_cpu(input) and math.isnan(_C_ops.sum(native.detach(input), [], None, False)):
+        return choose(input <= 0, 0, input)
+    return _C_ops.relu(input)
 
 
 acos = arccos = _floating("acos", None, "arccos")
@@ -114,7 +128,7 @@ digamma = _floating("digamma", lambda input: _polygamma(input, 0))
 erf = _floating("erf")
 erfc = _floating("erfc", _erfc)
 erfinv = _floating("erfinv")
-exp = _floating("exp")
+exp = _floating("exp", _exp)
 exp2 = _floating("exp2", lambda input: 2.0**input)
 expm1 = _floating("expm1")
 i0 = _floating("i0")

@@ -9,8 +9,8 @@ from paddle import _C_ops
 from .._core import kernels, native
 from .._core.dtypes import widened
 from .._core.registry import op
-from .._core.sizes import rank
-from .._core.tensors import Eager, Tensor, is_tensor
+from .._core.sizes import broadcast_sizes, rank, sizes
+from .._core.tensors import Sparse, Tensor, is_tensor
 
 __all__ = [
     "addbmm",
@@ -32,7 +32,7 @@ __all__ = [
 
 @op(method=True)
 def matmul(input: Tensor, other: Tensor) -> Tensor:
-    if any(isinstance(operand, Eager) and native.is_sparse(operand) for operand in (input, other)):
+    if isinstance(input, Sparse) or isinstance(other, Sparse):
         from .sparse import sparse_matmul
 
         return sparse_matmul(input, other)
@@ -41,16 +41,20 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     left, right = native.dims(input), native.dims(other)
     if not left or not right or -1 != left[-1] != right[-min(2, len(right))] != -1:
         raise RuntimeError(f"shapes {list(left)} and {list(right)} cannot be multiplied")
+    if len(left) > 2 and len(right) > 2 and left[:-2] != right[:-2]:
+        # Paddle's backward pass fails on some mixes of broadcast batch dimensions.
+        batch = broadcast_sizes(sizes(input)[:-2], sizes(other)[:-2])
+        input, other = (kernels.broadcast(item, [*batch, *sizes(item)[-2:]]) for item in (input, other))
     return widened(_C_ops.matmul, input, other, False, False)
 
 
 def _of_ranks(name: str, input: Tensor, other: Tensor, ranks: tuple[int, int]) -> Tensor:
-    if (rank(input), rank(other)) != ranks:
+    if (input.ndim, other.ndim) != ranks:
         raise RuntimeError(f"{name} needs tensors of {ranks[0]} and {ranks[1]} dimensions")
     return matmul(input, other)
 
 
-@op(method=True, paddle_form=lambda *args: len(args) == 2 and (rank(args[0]), rank(args[1])) != (2, 2))
+@op(method=True, paddle_form=lambda *args: len(args) == 2 and (args[0].ndim, args[1].ndim) != (2, 2))
 def mm(input: Tensor, mat2: Tensor) -> Tensor:
     return _of_ranks("mm", input, mat2, (2, 2))
 

@@ -302,7 +302,7 @@ atleast_1d, atleast_2d, atleast_3d = map(_at_least, (1, 2, 3))
 
 def along(input: Tensor, axis: int, item: Any) -> Tensor:
     """The view for one integer or slice, already in range, on one axis."""
-    return make_view(input, native.take_basic, (*[slice(None)] * axis, item))
+    return make_view(input, native.take_basic, (*[slice(None)] * axis, item), shares=rank(input) <= 6)
 
 
 def _axis_and_size(input: Tensor, dim: int) -> tuple[int, Any]:

@@ -20,7 +20,7 @@ from .._core.registry import extend
 from .._core.sizes import as_index, broadcast_sizes, rank, sizes
 from .._core.tensors import TENSOR_TYPES, Eager, Tensor, Value, exporting, is_tensor
 from .._core.views import make_view
-from .._core.write import is_recorded, memory_changed, update, write
+from .._core.write import assign, is_recorded, memory_changed, update, write
 from .arithmetic import choose
 from .creation import tensor as tensor_from
 
@@ -131,7 +131,7 @@ def _take_apart(input: Tensor, index: Any) -> tuple[Tensor, Picks]:
                 place += 1
     while basic and basic[-1] is _WHOLE:
         basic.pop()
-    view = make_view(input, native.take_basic, tuple(basic)) if basic else input
+    view = make_view(input, native.take_basic, tuple(basic), shares=len(known) <= 6) if basic else input
     if new_axes:
         view = make_view(view, _C_ops.unsqueeze, new_axes)
     return view, picks
@@ -219,7 +219,7 @@ def put(input: Tensor, index: Any, value: Any, accumulate: bool = False) -> Tens
         if accumulate:
             update(view, operator.add, value)
         elif not _is_same_view(view, value):
-            write(view, value)
+            assign(view, value)
         return input
     selection = _Selection(view, picks)
     root = views.root_of(view)

@@ -173,7 +173,9 @@ def _get_grad(self: Tensor) -> Tensor | None:
     if found is None or not found.is_dense():
         return found
     if not native.is_contiguous(found):
-        found.get_tensor()._share_data_with(kernels.clone(native.detach(found)).get_tensor())
+        # get_tensor() does not keep its owner alive, so the copy needs a name.
+        packed = kernels.clone(native.detach(found))
+        found.get_tensor()._share_data_with(packed.get_tensor())
     # A handle of its own stays valid when the gradient is cleared. It is reused for as long as someone holds it.
     last = self.__dict__.get("_rt_grad")
     handle = None if last is None else last.owner()

@@ -147,7 +147,8 @@ class _Node(paddle.autograd.PyLayer):
     def forward(node: Any, call: _Call, values: Callable[[], list[Tensor]], *sources: Tensor) -> Any:
         node.call = call
         node.set_materialize_grads(False)
-        return tuple(native.detach(value) for value in values())
+        # Fresh handles, or Paddle would take an input that is passed through for one written in place.
+        return tuple(native.same_memory(value) for value in values())
 
     @staticmethod
     def backward(node: Any, *found: Tensor | None) -> Any:

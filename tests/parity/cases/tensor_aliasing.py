@@ -65,7 +65,18 @@ def case_random_programs():
     for seed in range(60):
         yield f"plain {seed}", lambda: random_program(seed, rand(3, 4, 2), rand())
         yield f"recorded {seed}", lambda: grads(lambda x, value: random_program(seed, x, value), rand(3, 4, 2), rand())
-        yield f"value only {seed}", lambda: grads(lambda value: random_program(seed, rand(3, 4, 2), value), rand())
+
+
+def case_writing_a_tracked_value_into_a_plain_tensor():
+    def fill(value):
+        table = torch.zeros(3, 4)
+        column = table[:, 1]
+        for row in range(3):
+            table[row][row : row + 2] = value * row
+        table.t()[3].add_(value[0])
+        return table, column
+
+    return grads(fill, rand(2))
 
 
 def case_writing_to_a_saved_output():
@@ -74,7 +85,7 @@ def case_writing_to_a_saved_output():
         "var": lambda x: x.var(0),
         "max": lambda x: x.max(0)[0],
     }.items():
-        yield name, lambda: grads(lambda x: function(x).relu_().add_(x[0]), rand(3, 4))
+        yield name, lambda: grads(lambda x: function(x).add_(x[0]).relu_(), rand(3, 4))
     yield "self product", lambda: grads(lambda x, w: (x * 2).mul_(w).div_(w + 4), rand(3), rand(3))
 
 
