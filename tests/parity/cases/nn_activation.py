@@ -141,6 +141,8 @@ def case_attention():
     yield "shared head", lambda: grads(attend, query, key[:, :1], value[:, :1])
     yield "unbatched", lambda: grads(attend, query[0, 0].double(), key[0, 0].double(), value[0, 0].double())
     yield "empty", lambda: grads(attend, query[:0], key[:0], value[:0])
+    heads = rand(2, 3, 4, 8).transpose(1, 2)
+    yield "heads merge by a view", lambda: attend(heads, heads, heads).transpose(1, 2).view(2, 3, 32)
     yield "bad mask", lambda: [raises(lambda: attend(query, key, value, mask)) for mask in (visible.long(), rand(4, 5))]
     with nn.attention.sdpa_kernel([nn.attention.SDPBackend.MATH]):
         yield "second order", lambda: second_order(attend, query, key, value)

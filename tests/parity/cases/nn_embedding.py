@@ -78,6 +78,6 @@ def case_distances():
     yield "normalize scalar", lambda: F.normalize(torch.tensor(-2.0), dim=0)
     for other in (y, y[0], y[:, :1], y[:, None], y.float(), y * 1e-10):
         yield (
-            ("cosine", tuple(other.shape), str(other.dtype)),
+            ("cosine", tuple(other.shape), other.element_size()),
             lambda: grads(lambda a, b: torch.cosine_similarity(a, b, dim=-1), x, other),
         )

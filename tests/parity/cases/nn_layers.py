@@ -139,3 +139,42 @@ def case_export_sequence_layers():
 def case_export_index_layers():
     model = Branches(nn.Embedding(5, 3, padding_idx=1), nn.EmbeddingBag(5, 3), Call(lambda x: F.one_hot(x, 5)))
     return exported(model, ints(5, 2, 4))
+
+
+def small_classifier():
+    return nn.Sequential(
+        nn.Conv2d(2, 4, 3, padding=1), nn.BatchNorm2d(4), nn.ReLU(True), nn.MaxPool2d(2), nn.Conv2d(4, 4, 3, padding=1),
+        nn.InstanceNorm2d(4, affine=True), nn.LeakyReLU(0.2, True), nn.Upsample(scale_factor=2, mode="bilinear"),
+        nn.AvgPool2d(2), nn.Dropout(0.1), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.LayerNorm(16), nn.Linear(16, 3),
+    ).double()  # fmt: skip
+
+
+def case_gradient_penalty():
+    model, x = small_classifier(), rand(3, 2, 6, 6, dtype=DOUBLE).requires_grad_()
+    scores = model(x)
+    (slope,) = torch.autograd.grad(scores, x, torch.ones_like(scores), create_graph=True)
+    (scores.mean() + slope.pow(2).sum()).backward()
+    return [parameter.grad for parameter in model.parameters()]
+
+
+def case_gradient_through_a_training_step():
+    model = small_classifier()
+    loss = F.cross_entropy(model(rand(3, 2, 6, 6, dtype=DOUBLE)), ints(3, 3))
+    steps = torch.autograd.grad(loss, list(model.parameters()), create_graph=True)
+    sum((parameter - step).sin().sum() for parameter, step in zip(model.parameters(), steps)).backward()
+    return [parameter.grad for parameter in model.parameters()]
+
+
+def case_two_backward_passes_and_checkpointing():
+    from torch.utils.checkpoint import checkpoint
+
+    for reentrant in (False, True):
+        model = nn.Sequential(small_classifier(), nn.GELU())
+        yield (
+            reentrant,
+            lambda: grads(lambda x: checkpoint(model, x, use_reentrant=reentrant), rand(3, 2, 6, 6, dtype=DOUBLE)),
+        )
+    loss = model(rand(3, 2, 6, 6, dtype=DOUBLE)).sum()
+    loss.backward(retain_graph=True)
+    loss.backward()
+    yield "retained", lambda: [parameter.grad for parameter in model.parameters()]

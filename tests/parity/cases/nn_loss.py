@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from support import grads, ints, raises, rand, second_order
+from support import grads, ints, module_grads, raises, rand, second_order
 
 DOUBLE = torch.float64
 
@@ -36,7 +36,7 @@ def case_elementwise_losses():
         (nn.BCELoss, {"weight": unit()[0]}, [unit(), unit()]),
         (nn.BCEWithLogitsLoss, {}, [real().round() * 30, unit()]),
         (nn.BCEWithLogitsLoss, {"weight": unit(), "pos_weight": unit()[0] * 3}, [real(), unit()]),
-        (nn.SoftMarginLoss, {}, [real(), signs.double()]),
+        (nn.SoftMarginLoss, {}, [real(), signs]),
         (nn.MultiLabelSoftMarginLoss, {"weight": unit()[0]}, [real(), unit()]),
         (nn.HingeEmbeddingLoss, {"margin": 0.5}, [real(), ints(3, 4, 5) - 1]),
         (nn.MarginRankingLoss, {"margin": 0.3}, [real(), real(), signs.double()]),
@@ -105,6 +105,12 @@ def case_edge_input():
             f"{function.__name__} weighted",
             lambda: grads(lambda x, y, w: function(x, y, weight=w), rand(4), rand(4), rand(4, low=1, high=2)),
         )
+    yield (
+        "linear",
+        lambda: grads(
+            lambda x, w, b: F.linear_cross_entropy(x, w, labels, linear_bias=b), rand(3, 5), rand(4, 5), rand(4)
+        ),
+    )
     yield "number as variance", lambda: F.gaussian_nll_loss(rand(3), rand(3), 0.5)
     yield (
         "top level",
@@ -162,3 +168,10 @@ def case_refusals():
         raises(lambda: F.gaussian_nll_loss(x, x, -x.abs())),
         raises(lambda: F.multi_margin_loss(x, torch.tensor([0, 4, 1]))),
     ]
+
+
+def case_adaptive_softmax():
+    layer = nn.AdaptiveLogSoftmaxWithLoss(8, 9, [2, 5, 7], div_value=2, head_bias=True)
+    x = rand(5, 8)
+    trained = module_grads(layer, x, torch.tensor([0, 8, 3, 1, 2]))
+    return repr(layer), trained, layer.log_prob(x), layer.predict(x), layer(x[0], torch.tensor(4)).output

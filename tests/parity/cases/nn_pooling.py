@@ -102,7 +102,7 @@ def case_unpool():
             pooled, indices = getattr(F, f"max_pool{rank}d")(x, *window, return_indices=True)
             layer = getattr(nn, f"MaxUnpool{rank}d")(*window)
             yield (rank, window), lambda: grads(lambda values: layer(values, indices, x.shape), pooled)
-            yield (rank, window, "unbatched"), lambda: layer(pooled[0], indices[0])
+            yield (rank, window, "unbatched"), lambda: or_refusal(lambda: layer(pooled[0], indices[0]))
 
 
 def case_fractional_pool():

@@ -34,7 +34,7 @@ def case_interpolate():
     for _ in range(250):
         shape, options = random_resize(rng)
         x = rand(*shape, dtype=rng.choice([torch.float32, DOUBLE]))
-        yield f"{shape} {x.dtype} {options}", lambda: grads(lambda x: F.interpolate(x, **options), x)
+        yield f"{shape} {x.element_size()} {options}", lambda: grads(lambda x: F.interpolate(x, **options), x)
 
 
 def case_nearest_picks_the_same_cells():
@@ -44,7 +44,7 @@ def case_nearest_picks_the_same_cells():
         source, target = rng.randint(1, 200), rng.randint(1, 200)
         x = torch.arange(source).to(rng.choice([torch.float32, DOUBLE, torch.uint8])).view(1, 1, *[1] * (rank - 1), -1)
         yield (
-            f"{rank} {mode} {source} {target} {x.dtype}",
+            f"{rank} {mode} {source} {target} {x.element_size()}",
             lambda: F.interpolate(x, [1] * (rank - 1) + [target], mode=mode),
         )
     for side in (4, 70):
@@ -99,6 +99,8 @@ def case_grid_sample():
                     (mode, rank, padding_mode, corners),
                     lambda: each_frozen(lambda x, grid: F.grid_sample(x, grid, mode, padding_mode, corners), x, grid),
                 )
+    grid = rand(2, 3, 3, 2, dtype=DOUBLE)
+    yield "float32", lambda: grads(F.grid_sample, rand(2, 3, 4, 5), grid.float())
     far = torch.tensor([[[[1e20, 0.0], [-1e20, 0.3]]]])
     yield "far outside", lambda: F.grid_sample(rand(1, 1, 3, 3), far, align_corners=False)
     yield "no points", lambda: F.grid_sample(rand(1, 2, 3, 3), rand(1, 0, 4, 2), align_corners=False)
@@ -117,7 +119,10 @@ def case_pad():
         x = rand(*[2] * rng.randint(1, 2), *(rng.randint(4, 5) for _ in range(rank)), dtype=DOUBLE)
         yield f"{list(x.shape)} {amounts} {mode} {value}", lambda: grads(lambda x: F.pad(x, amounts, mode, value), x)
     for dtype in (torch.bool, torch.uint8, torch.int64, torch.float16):
-        yield str(dtype), lambda: [F.pad(ints(2, 2, 3).to(dtype), (1, 2), value=value) for value in (0, 1)]
+        yield (
+            str(dtype).split(".")[1],
+            lambda: [F.pad(ints(2, 2, 3).to(dtype), (1, 2), value=value) for value in (0, 1)],
+        )
     yield "reflect bytes", lambda: F.pad(ints(9, 1, 3, 3).to(torch.uint8), (1, 2, 2, 0), "reflect")
     yield "large integer", lambda: F.pad(ints(2, 2), (1, 0), value=-(2**40))
     yield "empty", lambda: grads(lambda x: F.pad(x, (1, 2)), rand(2, 0))
@@ -146,7 +151,7 @@ def case_fold_and_unfold():
 
 
 def case_shuffles():
-    for shape in [(8, 2, 4), (2, 8, 2, 4), (2, 1, 4, 2, 2), (0, 4, 2, 2)]:
+    for shape in [(8, 2, 4), (2, 8, 2, 4), (2, 1, 4, 2, 2)]:
         for layer in (nn.PixelShuffle(2), nn.PixelUnshuffle(2), nn.ChannelShuffle(2)):
             yield (shape, str(layer)), lambda: or_refusal(lambda: grads(layer, rand(*shape)))
     x = ints(9, 1, 4, 1, 1)

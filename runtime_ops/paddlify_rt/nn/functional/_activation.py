@@ -14,7 +14,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, wrap_dim, write
 
 from ._common import channel_vector, require_float, require_same_dtype
-from ._gradient import building_higher_order, needs_gradient, with_gradient
+from ._gradient import building_higher_order, clip_open, needs_gradient, with_gradient
 
 __all__ = [
     "celu", "celu_", "elu", "elu_", "gelu", "glu", "gumbel_softmax", "hardshrink", "hardsigmoid", "hardswish",
@@ -62,7 +62,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
     if min_val > max_val:
         raise ValueError("min_val cannot be greater than max_val")
     if input.dtype in (paddle.float32, paddle.float64):
-        return _result(input, _C_ops.clip(input, float(min_val), float(max_val)), inplace)
+        return _result(input, clip_open(input, float(min_val), float(max_val)), inplace)
     return _result(input, cast(rt.clamp(input, min_val, max_val), input.dtype), inplace)
 
 

@@ -11,7 +11,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, exporting, to_array
 
 from ._common import Ints, as_batch, fixed_sizes, kernel_axes, per_axis, require_float
-from ._windows import flat_cells, kernel_maxima, table_maxima
+from ._windows import averages_exactly, flat_cells, kernel_maxima, table_maxima, window_means
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d",
@@ -39,15 +39,21 @@ def adaptive_average(rank: int, input: Tensor, output_size: Any) -> Tensor:
     extent = _output_extent(x, rank, output_size)
     if max(extent) == 1:
         return restore(_C_ops.mean(x, list(range(2, x.ndim)), True))
+    if not averages_exactly(x):
+        spans = list(map(_adaptive_spans, fixed_sizes(x, len(extent), "adaptive average pooling"), extent))
+        return restore(window_means(x, spans, [ends - starts for starts, ends in spans]))
     pool, layout = (_C_ops.pool2d, "NCHW") if x.ndim == 4 else (_C_ops.pool3d, "NCDHW")
     ones, zeros = [1] * len(extent), [0] * len(extent)
     return restore(pool(x, extent, ones, zeros, False, True, layout, "avg", False, True, "EXPLICIT"))
 
 
+def _adaptive_spans(size: int, count: int) -> tuple[Any, Any]:
+    return np.arange(count) * size // count, -(-np.arange(1, count + 1) * size // count)
+
+
 def _adaptive_cells(size: int, count: int) -> Any:
-    starts = np.arange(count)[:, None] * size // count
-    ends = -(-np.arange(1, count + 1)[:, None] * size // count)
-    return np.minimum(starts + np.arange((ends - starts).max()), ends - 1)
+    starts, ends = _adaptive_spans(size, count)
+    return np.minimum(starts[:, None] + np.arange((ends - starts).max()), ends[:, None] - 1)
 
 
 def _adaptive_max_pool(rank: int, input: Tensor, output_size: Any, return_indices: bool) -> Any:

@@ -6,16 +6,17 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast
+from paddlify_rt._core import Tensor, UnsupportedError, cast
 
 from ._activation import logsigmoid
-from ._common import channel_vector, has_values, index_range, require_same_dtype
+from ._common import channel_vector, has_values, index_range, require_same_dtype, reshape_tail
 from ._gradient import with_gradient
+from ._linear import linear
 from ._reduce import chosen_reduction, reduce_loss
 
 __all__ = [
-    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "multilabel_soft_margin_loss",
-    "nll_loss", "soft_margin_loss",
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "linear_cross_entropy",
+    "multilabel_soft_margin_loss", "nll_loss", "soft_margin_loss",
 ]  # fmt: skip
 
 
@@ -114,6 +115,28 @@ def cross_entropy(
     if not rt.is_floating_point(target) or ignore_index >= 0:
         raise RuntimeError("A target of class probabilities must be floating point, and takes no ignore_index")
     return _class_probability_loss(log_probs, target, weight, reduction, smoothing)
+
+
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    *,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    options: object = None,
+) -> Tensor:
+    if options is not None:
+        raise UnsupportedError("linear_cross_entropy does not support options: it always builds all the logits")
+    if input.ndim not in (1, 2) or linear_weight.ndim < 2 or (input.ndim == 1 and linear_weight.ndim > 2):
+        raise RuntimeError(f"An input of {list(input.shape)} does not fit a weight of {list(linear_weight.shape)}")
+    scores = linear(input, linear_weight.flatten(0, -2), None if linear_bias is None else linear_bias.flatten())
+    scores = reshape_tail(scores, input.ndim - 1, list(linear_weight.shape)[:-1])
+    ignored = -100 if ignore_index is None else ignore_index
+    return cross_entropy(scores, target, weight, None, ignored, None, reduction, label_smoothing)
 
 
 def _check_binary_target(input: Tensor, target: Tensor) -> None:

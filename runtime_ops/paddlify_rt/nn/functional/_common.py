@@ -10,7 +10,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, exporting, from_array
+from paddlify_rt._core import Tensor, UnsupportedError, exporting, from_array, kernels
 
 Ints = Union[int, Sequence[int]]
 
@@ -37,8 +37,9 @@ def fixed_sizes(x: Tensor, rank: int, what: str) -> list[int]:
 def reshape_tail(x: Tensor, keep: int, tail: Sequence[int]) -> Tensor:
     """Keep the first `keep` axes, which may be dynamic or empty, and give the rest the shape `tail`."""
     # In a graph, 0 tells Paddle to copy that size from the input.
-    head = [0] * keep if exporting() else list(x.shape)[:keep]
-    return _C_ops.reshape(x, [*head, *tail])
+    if exporting():
+        return _C_ops.reshape(x, [*[0] * keep, *tail])
+    return kernels.reshape(x, [*list(x.shape)[:keep], *tail])
 
 
 def packed(x: Tensor) -> Tensor:
@@ -71,7 +72,7 @@ def channel_vector(values: Tensor, ndim: int) -> Tensor:
 
 def select(x: Tensor, positions: Any, axis: int) -> Tensor:
     """The slices of `x` along `axis` at a NumPy vector of valid positions."""
-    return _C_ops.gather(x, from_array(positions.astype("int64"), like=x), axis)
+    return kernels.gather(x, from_array(positions.astype("int64"), like=x), axis)
 
 
 def has_values(x: Tensor) -> bool:

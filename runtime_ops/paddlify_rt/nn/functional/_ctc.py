@@ -50,7 +50,7 @@ class _Alignment:
             behind = _path_scores(self.emissions[::-1, ::-1], self.states[::-1])[::-1, ::-1]
             with np.errstate(invalid="ignore"):
                 occupancy = np.exp(self.ahead + behind - self.emissions + self.loss)
-            np.subtract.at(gradient, (slice(None), self.states), occupancy)
+            np.subtract.at(gradient.T, self.states, occupancy.T)
         return gradient if np.isfinite(self.loss) else gradient * np.nan
 
 

@@ -10,7 +10,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, to_array
+from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, kernels, to_array
 
 from ._common import has_values, index_range, select
 from ._gradient import needs_gradient
@@ -60,7 +60,7 @@ def embedding(
     if exporting():
         rows = _C_ops.embedding(input, weight, -1, False)
     else:
-        rows = _C_ops.reshape(_C_ops.gather(weight, _C_ops.flatten(input, 0, -1), 0), [*input.shape, weight.shape[1]])
+        rows = kernels.reshape(kernels.gather(weight, kernels.flat(input), 0), [*input.shape, weight.shape[1]])
     if not needs_gradient(weight) or 0 in input.shape:
         return rows
     if sparse:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
+from paddle import _C_ops
 
 from paddlify_rt._core import Tensor, cast, exporting
 
@@ -48,6 +49,13 @@ def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], 
     if exporting() or not needs_gradient(*inputs):
         return forward(*inputs)
     return _CustomGradient.apply(forward, backward, *inputs)
+
+
+def clip_open(x: Tensor, lowest: float, highest: float) -> Tensor:
+    """`x` limited to a range, with no gradient on the bounds themselves, where Paddle's kernel passes it on."""
+    if exporting() or not needs_gradient(x):
+        return _C_ops.clip(x, lowest, highest)
+    return _C_ops.where((x > lowest) & (x < highest), x, _C_ops.clip(x.detach(), lowest, highest))
 
 
 def with_adjoint(forward: Callable[[Tensor], Tensor], adjoint: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast, from_array, sizes
 
 from ._common import fixed_sizes, packed, require_float, require_same_dtype, reshape_tail
+from ._gradient import clip_open
 from ._padding import pad
 from ._taps import cubic_weights
 
@@ -32,7 +33,7 @@ def _confine(position: Tensor, size: int, padding_mode: str, align_corners: bool
         laps = _C_ops.floor(distance.detach() / span)
         rest = distance - laps * span
         position = rt.where(laps % 2 == 0, rest, span - rest) + low
-    return _C_ops.clip(position, 0.0, float(size - 1))
+    return clip_open(position, 0.0, float(size - 1))
 
 
 def _axis_taps(
@@ -48,7 +49,7 @@ def _axis_taps(
         position = _confine(position, size, padding_mode, align_corners)
         if mode == "nearest":
             # The weight is always 1, but gives the grid its gradient of zeros.
-            cells, weights = [rt.round(position.detach())], [_C_ops.clip(position, 1.0, 1.0)]
+            cells, weights = [rt.round(position.detach())], [clip_open(position, 1.0, 1.0)]
         else:
             base = _C_ops.floor(position.detach())
             cells, weights = [base, base + 1], [1 - (position - base), position - base]
@@ -76,7 +77,7 @@ def grid_sample(
     batch, *points, _ = sizes(grid)
 
     # One row for each cell, so that a tap copies all its channels at once.
-    rows = _C_ops.flatten(pad(input, [1, 1] * rank).movedim(1, -1), 0, rank)
+    rows = pad(input, [1, 1] * rank).movedim(1, -1).flatten(0, rank)
     first_row = rt.arange(batch, device=input.device).reshape([-1] + [1] * rank)
     axes = [
         _axis_taps(grid[..., rank - 1 - axis], size, mode, padding_mode, bool(align_corners))

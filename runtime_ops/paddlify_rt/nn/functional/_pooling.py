@@ -11,12 +11,21 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, exporting, from_array
+from paddlify_rt._core import Tensor, exporting
 
 from ._common import Ints, as_batch, fixed_sizes, has_values, index_range, per_axis, require_float, reshape_tail
 from ._gradient import with_gradient
 from ._padding import pad
-from ._windows import Sliding, flat_cells, kernel_maxima, sliding_axes, table_maxima, take_cells
+from ._windows import (
+    Sliding,
+    averages_exactly,
+    flat_cells,
+    kernel_maxima,
+    sliding_axes,
+    table_maxima,
+    take_cells,
+    window_means,
+)
 
 __all__ = [
     "avg_pool1d", "avg_pool2d", "avg_pool3d", "lp_pool1d", "lp_pool2d", "lp_pool3d", "max_pool1d",
@@ -72,23 +81,15 @@ def _avg_pool(
     axes = sliding_axes(x, rank, kernel_size, stride, padding, 1, ceil_mode)
     if divisor_override == 0:
         raise RuntimeError("divisor must be not zero")
-    if divisor_override is None and not (ceil_mode and any(axis.rounds_up() for axis in axes)):
+    if averages_exactly(x) and divisor_override is None and not (ceil_mode and any(axis.rounds_up() for axis in axes)):
         return restore(_kernel_pool(x, axes, "avg", False, not count_include_pad))
-
-    # Average whole windows over explicit zeros, then correct each for the cells that count.
-    amounts: list[int] = []
-    divisors = np.ones(())
+    spans, counts = [], []
     for axis in axes:
         starts = axis.starts(ceil_mode)
         margin = axis.padding if count_include_pad else 0
-        counted = np.minimum(starts + axis.kernel, axis.size + margin) - np.maximum(starts, -margin)
-        divisors = np.multiply.outer(divisors, counted)
-        amounts = [axis.padding, max(int(starts[-1]) + axis.kernel - axis.size, 0), *amounts]
-    if divisor_override is not None:
-        divisors = np.full_like(divisors, divisor_override)
-    means = _kernel_pool(pad(x, amounts), [axis._replace(padding=0) for axis in axes], "avg", False, True)
-    correction = math.prod(axis.kernel for axis in axes) / divisors
-    return restore(means * cast(from_array(correction, like=x), means.dtype))
+        spans.append((starts, starts + axis.kernel))
+        counts.append(np.minimum(starts + axis.kernel, axis.size + margin) - np.maximum(starts, -margin))
+    return restore(window_means(x, spans, counts if divisor_override is None else [divisor_override]))
 
 
 def _lp_pool(
@@ -135,10 +136,10 @@ def _max_unpool(
             raise RuntimeError(f"Found an invalid max index for an output of size {extent}")
 
     def scatter(x: Tensor) -> Tensor:
-        values = _C_ops.flatten(x, 2, -1)
+        values = x.flatten(2)
         planes = pad(rt.zeros_like(values[..., :1]), [0, cells - 1])
         if 0 not in x.shape:
-            planes = _C_ops.put_along_axis(planes, _C_ops.flatten(positions, 2, -1), values, 2, "assign", True)
+            planes = _C_ops.put_along_axis(planes, positions.flatten(2), values, 2, "assign", True)
         return reshape_tail(planes, 2, [1] * (rank == 1) + extent)
 
     # Every value that names a cell gets that cell's gradient, even if another overwrote it.

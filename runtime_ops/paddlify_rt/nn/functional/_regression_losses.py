@@ -117,7 +117,7 @@ def poisson_nll_loss(
 def gaussian_nll_loss(
     input: Tensor, target: Tensor, var: Tensor | float, full: bool = False, eps: float = 1e-6, reduction: str = "mean"
 ) -> Tensor:
-    variance = var if is_tensor(var) else rt.full_like(input, var)
+    variance: Tensor = var if is_tensor(var) else rt.full_like(input, var)
     if has_values(variance) and bool((variance < 0).any()):
         raise ValueError("var has negative entry/entries")
     shape = list(input.shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,10 +12,11 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array
+from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, kernels
 
 from ._common import Ints, has_values, kernel_axes, reshape_tail, select
 from ._gradient import needs_gradient
+from ._padding import pad
 
 
 class Sliding(NamedTuple):
@@ -78,12 +80,30 @@ def sliding_axes(
     return axes
 
 
+def averages_exactly(x: Tensor) -> bool:
+    """Whether Paddle's average pooling suits `x`. Its gradient divides in float32 whatever the dtype."""
+    return x.dtype != paddle.float64 and 0 not in x.shape
+
+
+def window_means(x: Tensor, spans: Sequence[tuple[Any, Any]], counts: Sequence[Any]) -> Tensor:
+    """Sums over the windows [start, end) of each spatial axis, divided by the outer product of `counts`."""
+    extent = list(x.shape)[2:]
+    # Places that lie outside the input or the window read one added zero.
+    x = pad(x, [0, 1] * len(spans))
+    for axis, (size, (starts, ends)) in enumerate(zip(extent, spans), 2):
+        cells = starts + np.arange((ends - starts).max())[:, None]
+        cells[(cells < 0) | (cells >= np.minimum(ends, size))] = size
+        x = reshape_tail(select(x, cells.ravel(), axis), axis, [*cells.shape, *list(x.shape)[axis + 1 :]]).sum(axis)
+    divisors = functools.reduce(np.multiply.outer, counts, np.ones(()))
+    return x / cast(from_array(np.asarray(divisors), like=x), x.dtype)
+
+
 def take_cells(x: Tensor, indices: Tensor) -> Tensor:
     """The cells of each plane of `x` at the flat positions `indices`."""
-    planes = _C_ops.flatten(x, 2, -1)
     if 0 in x.shape:
-        return reshape_tail(planes[..., :1] * _C_ops.flatten(indices, 2, -1), 2, list(indices.shape)[2:])
-    return reshape_tail(_C_ops.take_along_axis(planes, _C_ops.flatten(indices, 2, -1), 2), 2, list(indices.shape)[2:])
+        return kernels.reshape(x, indices.shape)
+    planes = x.flatten(2)
+    return reshape_tail(_C_ops.take_along_axis(planes, indices.flatten(2), 2), 2, list(indices.shape)[2:])
 
 
 def kernel_maxima(x: Tensor, *arguments: Any) -> tuple[Tensor, Tensor] | None:
@@ -114,12 +134,15 @@ def flat_cells(tables: Sequence[Any], extent: Sequence[int]) -> Any:
 
 def table_maxima(x: Tensor, cells: Any) -> tuple[Tensor, Tensor]:
     """Maxima over the windows that `cells` lists, for all planes at once or for each in turn."""
+    if 0 in x.shape:
+        shape = [*list(x.shape)[:2], *cells.shape[1 - x.ndim : -1]]
+        return kernels.reshape(x, shape), rt.zeros(shape, dtype=paddle.int64, device=x.device)
     data = x if exporting() else x.detach()
     positions = from_array(cells.astype("int64"), like=x)
     if cells.ndim == x.ndim + 1:
         windows = take_cells(data, positions)
     else:
-        windows = reshape_tail(select(_C_ops.flatten(data, 2, -1), cells.ravel(), 2), 2, cells.shape)
+        windows = reshape_tail(select(data.flatten(2), cells.ravel(), 2), 2, cells.shape)
     # torch takes the first of equal maxima, but the last NaN.
     is_best = windows == rt.amax(windows, -1, keepdim=True)
     first_best = rt.amin(rt.where(is_best, positions, np.iinfo(np.int32).max), -1)

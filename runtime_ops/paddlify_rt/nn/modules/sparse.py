@@ -174,6 +174,7 @@ class EmbeddingBag(_Table):
         padding_idx: int | None = None,
     ) -> EmbeddingBag:
         options = max_norm, norm_type, scale_grad_by_freq, mode, sparse
-        bags = cls(*_table_shape(embeddings), *options, embeddings, include_last_offset, padding_idx)
+        rows, width = _table_shape(embeddings)
+        bags = cls(rows, width, *options, embeddings, include_last_offset, padding_idx)
         bags.weight.requires_grad_(not freeze)
         return bags
