@@ -1,0 +1,251 @@
+#include "project/conversion.h"
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <tuple>
+
+#include "project/bundling.h"
+#include "project/dependencies.h"
+#include "project/output_folder.h"
+#include "project/requirements.h"
+#include "project/runtime_package.h"
+#include "project/source_tree.h"
+#include "python/translate.h"
+#include "rules/rule_loader.h"
+#include "text/unified_diff.h"
+
+namespace paddlify {
+namespace {
+
+// Roots of the paths by which modules find each other.
+constexpr std::string_view kProjectRoot = "project";
+constexpr std::string_view kPackageRoot = "packages";
+
+struct PythonFile {
+  const std::string* path;
+  Entry* entry;
+  std::string source;
+  std::unique_ptr<Module> module;  // Null if it could not be read or parsed.
+  std::vector<MappedEdit> edits;
+  std::vector<Diagnostic> diagnostics;
+  decltype(Translation::uses) uses;
+
+  void report(Code code, const LineIndex& lines, Offset offset, std::string message) {
+    diagnostics.push_back({code, *path, std::move(message), lines.line_of(offset), lines.column_of(offset), entry->package});
+  }
+};
+
+RuleSet load_all_rules(const std::vector<std::string>& user_files) {
+  RuleSet rules;
+  for (const RuleFile& file : builtin_rule_files()) load_rules(file, rules);
+  for (const std::string& path : user_files) load_rules({path, read_file(path)}, rules);
+  return rules;
+}
+
+bool is_python(const std::string& path, const Entry& entry) {
+  if (path.ends_with(".py") || path.ends_with(".pyi") || path.ends_with(".pyw")) return true;
+  if (contains(last_part(path, '/'), ".")) return false;
+  const std::string head = read_file(entry.origin, 128);
+  return head.starts_with("#!") && contains(first_part(head, '\n'), "python");
+}
+
+// Kinds of file that can depend on torch, and that are only copied.
+bool may_name_torch(std::string_view path) {
+  const auto name = last_part(path, '/');
+  return is_one_of(last_part(name), {"ipynb", "pyx", "cpp", "cc", "cu"}) ||
+         is_one_of(name, {"pyproject.toml", "setup.cfg", "environment.yml", "environment.yaml", "Pipfile"});
+}
+
+class Conversion {
+ public:
+  explicit Conversion(const Request& request)
+      : request_(request),
+        rules_(load_all_rules(request.rule_files)),
+        output_(request.output.empty() ? "" : real_path(request.output)),
+        // The input may itself be a package, which its modules import by name.
+        project_location_(join_name(kProjectRoot, is_folder(request.source) ? last_part(real_path(request.source), '/') : "_", '/')) {}
+
+  void read() {
+    for (const std::string& name : request_.packages) {
+      if (rules_.redirects.contains(name) || name == "paddle" || name == kRuntimeModule) {
+        throw UserError(concat({"--with ", name, ": this package is provided, not converted"}));
+      }
+    }
+    if (request_.goal == Request::Goal::Convert) check_output_folder(output_, request_.source);
+    auto& diagnostics = result_.report.diagnostics;
+    add_source_tree(request_.source, {.excludes = request_.excludes, .output = output_}, tree_, diagnostics);
+    dependencies_ = add_dependencies(request_.packages, request_.python, tree_, diagnostics);
+    for (auto& [path, entry] : tree_) {
+      if (entry.type == Entry::Type::Folder) continue;
+      if (entry.type == Entry::Type::File && is_python(path, entry)) {
+        files_.push_back({&path, &entry});
+      } else {
+        note_other_file(path, entry);
+      }
+    }
+  }
+
+  void parse() {
+    parallel_for(files_.size(), request_.jobs, [&](size_t i) { files_[i].source = read_file(files_[i].entry->origin); });
+    // Largest first, so that no thread is left alone with a big file at the end.
+    order_.resize(files_.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    std::sort(order_.begin(), order_.end(), [&](size_t a, size_t b) { return files_[a].source.size() > files_[b].source.size(); });
+    parallel_for(files_.size(), request_.jobs, [&](size_t i) { parse(files_[order_[i]]); });
+  }
+
+  void translate() {
+    std::vector<const Module*> modules;
+    for (const PythonFile& file : files_) {
+      if (file.module) modules.push_back(file.module.get());
+    }
+    const ProjectIndex index(modules, {project_location_, project_location_ + "/src", std::string(kPackageRoot)}, rules_);
+    uses_torch_ = index.uses_torch();
+    parallel_for(files_.size(), request_.jobs, [&](size_t i) { translate(files_[order_[i]], index); });
+    for (const PythonFile& file : files_) tally(file);
+  }
+
+  void diff() {
+    for (const PythonFile& file : files_) {
+      if (file.edits.empty() || !file.entry->package.empty()) continue;
+      result_.diff += unified_diff(*file.path, file.source, file.entry->content.value_or(""), file.edits);
+    }
+  }
+
+  void write() {
+    const auto support = tree_.try_emplace(std::string(kSupportFolder), Entry{Entry::Type::Folder, 0755}).first;
+    if (support->second.type != Entry::Type::Folder) {
+      throw UserError(concat({"the input holds ", kSupportFolder, ", a name that the output needs; leave it out with --exclude"}));
+    }
+    add_support_packages();
+    std::vector<FileMap> maps;
+    for (const PythonFile& file : files_) {
+      if (!file.edits.empty()) maps.push_back({*file.path, &file.edits});
+    }
+    tree_[concat({kSupportFolder, "/source_map.json"})] = {.content = render_source_map(maps)};
+    write_output_folder(output_, tree_, request_.jobs, result_.report.diagnostics);
+  }
+
+  Result finish() && {
+    auto& diagnostics = result_.report.diagnostics;
+    // The project's own come last, nearest to the summary.
+    const auto position = [](const Diagnostic& d) { return std::make_tuple(d.package.empty(), std::string_view(d.path), d.line, d.column); };
+    std::stable_sort(diagnostics.begin(), diagnostics.end(), [&](const auto& a, const auto& b) { return position(a) < position(b); });
+    return std::move(result_);
+  }
+
+ private:
+  Tally& tally_of(const Entry& entry) { return entry.package.empty() ? result_.report.project : result_.report.packages[entry.package]; }
+
+  void note_other_file(const std::string& path, const Entry& entry) {
+    ++tally_of(entry).other_files;
+    if (entry.type != Entry::Type::File || !entry.package.empty()) return;
+    if (links_libtorch(path, entry)) {
+      result_.report.diagnostics.push_back({code::kCompiledExtension, path, "compiled against libtorch, so it will not load"});
+    } else if (may_name_torch(path) && contains_word(read_file(entry.origin), kTorch)) {
+      result_.report.diagnostics.push_back({code::kNotConverted, path, "names torch, and is copied unchanged"});
+    }
+  }
+
+  void parse(PythonFile& file) const {
+    const std::string location = file.entry->package.empty() ? join_name(project_location_, *file.path, '/')
+                                                             : concat({kPackageRoot, file.path->substr(kSupportFolder.size())});
+    try {
+      file.module = std::make_unique<Module>(location, file.source);
+    } catch (const SyntaxError& error) {
+      file.report(code::kSyntaxError, LineIndex(file.source), error.offset, concat({error.what(), "; the file is copied unchanged"}));
+    }
+  }
+
+  void translate(PythonFile& file, const ProjectIndex& index) const {
+    if (!file.module) return;
+    Translation translation = paddlify::translate(*file.module, index, rules_);
+    file.uses = std::move(translation.uses);
+    if (!translation.findings.empty()) {
+      const LineIndex lines(file.source);
+      for (Finding& finding : translation.findings) file.report(finding.code, lines, finding.offset, std::move(finding.message));
+    }
+    if (translation.edits.empty()) return;
+    try {
+      const std::string& text = file.entry->content.emplace(apply_edits(file.source, translation.edits));
+      file.edits = map_edits(file.source, text, translation.edits);
+    } catch (const EditConflict& conflict) {
+      file.report(code::kInternalError, LineIndex(file.source), conflict.offset,
+                  "two edits overlap, which is a bug in paddlify; the file is copied unchanged");
+    }
+  }
+
+  void tally(const PythonFile& file) {
+    Report& report = result_.report;
+    Tally& tally = tally_of(*file.entry);
+    ++tally.python_files;
+    if (!file.edits.empty()) ++tally.changed_files;
+    for (const auto& [name, counts] : file.uses) {
+      tally.uses += counts;
+      if (file.entry->package.empty()) report.uses[name] += counts;
+    }
+    report.diagnostics.insert(report.diagnostics.end(), file.diagnostics.begin(), file.diagnostics.end());
+  }
+
+  std::set<std::string> script_folders() const {
+    std::set<std::string> folders{""};
+    for (const PythonFile& file : files_) {
+      const auto folder = parent_of(*file.path, '/');
+      if (is_within(folder, kSupportFolder, '/')) continue;
+      const bool in_package = tree_.contains(join_name(folder, "__init__.py", '/'));
+      if (!in_package || (file.module && looks_like_script(*file.module))) folders.emplace(folder);
+    }
+    return folders;
+  }
+
+  void add_support_packages() {
+    std::vector<std::string> packages;
+    for (const Dependency& dependency : dependencies_) {
+      packages.insert(packages.end(), dependency.modules.begin(), dependency.modules.end());
+    }
+    if (uses_torch_) {
+      std::string wheel;
+      if (request_.bundle) {
+        add_unpacked_runtime(request_.runtime, tree_);
+        packages.emplace_back(kRuntimeModule);
+      } else {
+        wheel = add_runtime_wheel(request_.runtime, request_.jobs, tree_);
+      }
+      rewrite_requirements(tree_, wheel, dependencies_, rules_, result_.report.diagnostics);
+    }
+    if (!packages.empty()) add_forwarding_modules(script_folders(), packages, tree_);
+  }
+
+  const Request& request_;
+  RuleSet rules_;
+  std::string output_;
+  std::string project_location_;
+  Tree tree_;
+  std::vector<Dependency> dependencies_;
+  std::vector<PythonFile> files_;
+  std::vector<size_t> order_;
+  bool uses_torch_ = false;
+  Result result_;
+};
+
+}  // namespace
+
+Result run_conversion(const Request& request, const std::function<void(std::string_view)>& progress) {
+  Conversion conversion(request);
+  progress("loaded the rules");
+  conversion.read();
+  progress("listed the files");
+  conversion.parse();
+  progress("parsed");
+  conversion.translate();
+  progress("translated");
+  if (request.goal == Request::Goal::Diff) conversion.diff();
+  if (request.goal == Request::Goal::Convert) {
+    conversion.write();
+    progress("wrote the output");
+  }
+  return std::move(conversion).finish();
+}
+
+}  // namespace paddlify

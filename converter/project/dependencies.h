@@ -1,0 +1,25 @@
+// Finds the packages named by --with in another Python environment, and adds them to the output.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "project/files.h"
+#include "report/report.h"
+
+namespace paddlify {
+
+struct Dependency {
+  std::string distribution;               // Its name on an index; empty if it was not installed from one.
+  std::vector<std::string> modules;       // Top-level import names.
+  std::vector<std::string> requirements;  // What it needs in turn, optional extras aside.
+};
+
+// Asks `python` where the packages are, without importing them. Throws UserError.
+std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, const std::string& python, Tree& tree,
+                                         std::vector<Diagnostic>& diagnostics);
+
+// True for a compiled extension that needs torch's shared libraries.
+bool links_libtorch(const std::string& path, const Entry& entry);
+
+}  // namespace paddlify

@@ -1,0 +1,46 @@
+// The passes that rewrite one file. Each reads the untouched tree and adds edits to `out`.
+#pragma once
+
+#include "python/file_rewrite.h"
+#include "python/importer.h"
+#include "python/names.h"
+#include "python/value_kinds.h"
+
+namespace paddlify {
+
+struct FileContext {
+  FileContext(const Module& file, const ProjectIndex& project, const RuleSet& rule_set)
+      : module(file),
+        index(project),
+        rules(rule_set),
+        names(file, project, rule_set),
+        kinds(file, names, rule_set),
+        out(file.tree),
+        importer(file, project, out) {}
+
+  std::string_view source() const { return module.tree.source(); }
+
+  const Module& module;
+  const ProjectIndex& index;
+  const RuleSet& rules;
+  Names names;
+  ValueKinds kinds;
+  FileRewrite out;
+  Importer importer;
+};
+
+// import_statements.cpp: points imports at the runtime, and reports packages that need torch.
+void rewrite_imports(FileContext& file);
+
+// api_uses.cpp: gives the use of torch that starts at the identifier `root` its outcome.
+void rewrite_api_use(FileContext& file, Node root);
+// The expression that stands for an unsupported name; nothing where no string can be written.
+std::optional<std::string> placeholder(FileContext& file, Node at, std::string_view name);
+
+// rule_cases.cpp: applies the first case that fits to `name`, or to its call, and tells whether there was one.
+bool apply_rules(FileContext& file, const ExternalChain& chain, const std::vector<Rule>& rules);
+
+// tensor_uses.cpp: rewrites methods that mean something else in Paddle, and asks for the marker.
+void rewrite_tensor_use(FileContext& file, Node node);
+
+}  // namespace paddlify

@@ -1,0 +1,44 @@
+// Reduces Python source to the shortest text with the same syntax tree.
+//
+//     def f(size):  # note              def x(x):
+//         return f"n={size:>4}"    ->    return f"{ x }"
+//
+// Comments, string contents and line breaks inside brackets go; names become `x`; a level of indentation becomes
+// one space. tree-sitter parses that faster, never sees an encoding, and is spared the valid code that its grammar
+// rejects. In turn this pass rejects the broken indentation that the grammar accepts.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/edits.h"
+
+namespace paddlify {
+
+struct SyntaxError : std::runtime_error {
+  SyntaxError(Offset at, const char* message) : std::runtime_error(message), offset(at) {}
+  Offset offset;
+};
+
+// Where comments can be added. Both lists are sorted.
+struct LineLayout {
+  std::vector<Offset> logical_starts;  // The start of each physical line that begins a logical one.
+  struct End {
+    Offset offset;
+    bool has_comment;
+  };
+  std::vector<End> ends;  // Line ends outside strings and not after a backslash; always the end of the file too.
+};
+
+struct Skeleton {
+  std::string text;
+  std::vector<ByteRange> origins;  // For each byte of `text`, the source token that it stands for.
+  LineLayout layout;
+};
+
+// Throws SyntaxError.
+Skeleton make_skeleton(std::string_view source);
+
+}  // namespace paddlify

@@ -1,0 +1,271 @@
+#include "python/syntax_tree.h"
+
+#include <tree_sitter/api.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "text/strings.h"
+
+extern "C" const TSLanguage* tree_sitter_python();
+
+namespace paddlify {
+namespace {
+
+using Entry = SyntaxTree::Entry;
+
+Syntax syntax_named(std::string_view name) {
+  using enum Syntax;
+  static const std::vector<std::pair<Syntax, std::string_view>> names{
+      {Absent, "string_start string_end string_content import_prefix"},
+      {Module, "module"},
+      {Block, "block"},
+      {ExpressionStatement, "expression_statement"},
+      {Import, "import_statement"},
+      {ImportFrom, "import_from_statement"},
+      {AliasedImport, "aliased_import"},
+      {RelativeImport, "relative_import"},
+      {WildcardImport, "wildcard_import"},
+      {DottedName, "dotted_name"},
+      {Function, "function_definition"},
+      {Lambda, "lambda"},
+      {Class, "class_definition"},
+      {Decorated, "decorated_definition"},
+      {Decorator, "decorator"},
+      {Parameters, "parameters lambda_parameters"},
+      {Parameter, "typed_parameter default_parameter typed_default_parameter"},
+      {Assignment, "assignment"},
+      {AugmentedAssignment, "augmented_assignment"},
+      {NamedExpression, "named_expression"},
+      {Global, "global_statement"},
+      {Nonlocal, "nonlocal_statement"},
+      {Delete, "delete_statement"},
+      {For, "for_statement"},
+      {ForClause, "for_in_clause"},
+      {If, "if_statement elif_clause"},
+      {Try, "try_statement"},
+      {Except, "except_clause"},
+      {Compound, "while_statement with_statement match_statement"},
+      {AsPattern, "as_pattern"},
+      {AsTarget, "as_pattern_target"},
+      {TargetList, "pattern_list tuple_pattern list_pattern"},
+      {CasePattern, "case_pattern"},
+      {ClassPattern, "class_pattern"},
+      {KeywordPattern, "keyword_pattern"},
+      {SplatPattern, "splat_pattern"},
+      {Identifier, "identifier"},
+      {Attribute, "attribute member_type"},
+      {Call, "call"},
+      {Arguments, "argument_list"},
+      {Keyword, "keyword_argument"},
+      {Splat, "list_splat list_splat_pattern parenthesized_list_splat"},
+      {DictSplat, "dictionary_splat dictionary_splat_pattern"},
+      {Subscript, "subscript"},
+      {Slice, "slice"},
+      {String, "string"},
+      {ConcatenatedString, "concatenated_string"},
+      {Interpolation, "interpolation"},
+      {Integer, "integer"},
+      {Float, "float"},
+      {Boolean, "true false"},
+      {None, "none"},
+      {Tuple, "tuple expression_list"},
+      {List, "list"},
+      {Collection, "dictionary set"},
+      {Comprehension, "list_comprehension set_comprehension dictionary_comprehension"},
+      {Generator, "generator_expression"},
+      {Parenthesized, "parenthesized_expression"},
+      {Binary, "binary_operator"},
+      {Unary, "unary_operator"},
+      {Not, "not_operator"},
+      {BooleanOperator, "boolean_operator"},
+      {Comparison, "comparison_operator"},
+      {Conditional, "conditional_expression"},
+      {Await, "await"},
+      {Yield, "yield"},
+      {Annotation, "type"},
+      {GenericType, "generic_type"},
+      {TypeArguments, "type_parameter"},
+  };
+  for (const auto& [syntax, grammar_names] : names) {
+    if (contains_word(grammar_names, name)) return syntax;
+  }
+  return Other;
+}
+
+// Maps the grammar's numbers to ours. Absent marks nodes that are left out, such as punctuation.
+struct Grammar {
+  Grammar() : fields(ts_language_field_count(language) + 1, Field::None) {
+    for (TSSymbol symbol = 0; symbol < ts_language_symbol_count(language); ++symbol) {
+      const bool named = ts_language_symbol_type(language, symbol) == TSSymbolTypeRegular;
+      kinds.push_back(named ? syntax_named(ts_language_symbol_name(language, symbol)) : Syntax::Absent);
+    }
+    using enum Field;
+    const std::initializer_list<std::pair<Field, std::string_view>> names{
+        {Name, "name"},         {Alias, "alias"},           {ModuleName, "module_name"}, {Left, "left"},
+        {Right, "right"},       {Type, "type"},             {Value, "value"},            {Body, "body"},
+        {Object, "object"},     {Parameters, "parameters"}, {ReturnType, "return_type"}, {Superclasses, "superclasses"},
+        {Function, "function"}, {Attribute, "attribute"},   {Arguments, "arguments"},    {Condition, "condition"}};
+    for (const auto& [field, name] : names) {
+      fields[ts_language_field_id_for_name(language, name.data(), static_cast<uint32_t>(name.size()))] = field;
+    }
+  }
+
+  const TSLanguage* language = tree_sitter_python();
+  std::vector<Syntax> kinds;
+  std::vector<Field> fields;
+};
+
+class Cursor {
+ public:
+  explicit Cursor(TSNode root) : cursor_(ts_tree_cursor_new(root)) {}
+  Cursor(const Cursor&) = delete;
+  Cursor& operator=(const Cursor&) = delete;
+  ~Cursor() { ts_tree_cursor_delete(&cursor_); }
+
+  TSNode node() const { return ts_tree_cursor_current_node(&cursor_); }
+  TSFieldId field() const { return ts_tree_cursor_current_field_id(&cursor_); }
+  bool down() { return ts_tree_cursor_goto_first_child(&cursor_); }
+  bool right() { return ts_tree_cursor_goto_next_sibling(&cursor_); }
+  bool up() { return ts_tree_cursor_goto_parent(&cursor_); }
+
+ private:
+  TSTreeCursor cursor_;
+};
+
+// The skeleton offset where parsing first went wrong.
+uint32_t first_error(TSNode root) {
+  Cursor cursor(root);
+  uint32_t offset = 0;
+  while (true) {
+    const TSNode node = cursor.node();
+    if (ts_node_has_error(node) || ts_node_is_error(node)) {
+      offset = ts_node_start_byte(node);
+      if (!cursor.down()) return offset;
+    } else if (!cursor.right()) {
+      // An error node can open with whole statements that parsed well; the fault lies in its last part.
+      return ts_node_is_error(ts_node_parent(node)) ? ts_node_start_byte(node) : offset;
+    }
+  }
+}
+
+// The grammar can read `*x.max(1)` as a call on `*x`. Moves the star back outside.
+void lift_star(std::vector<Entry>& entries, uint32_t id) {
+  const bool has_operand = id + 2 < entries[id].end_id && entries[id + 1].kind == Syntax::Splat;
+  if (!has_operand || entries[id + 1].range.begin != entries[id].range.begin) return;
+  const Syntax kind = entries[id].kind;
+  if (kind != Syntax::Attribute && kind != Syntax::Call && kind != Syntax::Subscript && kind != Syntax::Binary) return;
+  Entry& outer = entries[id];
+  Entry& inner = entries[id + 1];
+  for (uint32_t child = inner.end_id; child < outer.end_id; child = entries[child].end_id) entries[child].parent = id + 1;
+  entries[id + 2].field = inner.field;
+  inner = {{entries[id + 2].range.begin, outer.range.end}, id, outer.end_id, kind, Field::None};
+  outer.kind = Syntax::Splat;
+}
+
+// After a subscript, an annotation reads `A[B] | torch.Tensor` with a member type, whose parts have no field names.
+void name_member_parts(std::vector<Entry>& entries, uint32_t id) {
+  if (entries[id].kind == Syntax::Attribute) entries[entries[id].end_id - 1].field = Field::Attribute;
+}
+
+std::vector<Entry> flatten(TSNode root, const Grammar& grammar, const std::vector<ByteRange>& origins) {
+  std::vector<Entry> entries(1);
+  entries.reserve(ts_node_descendant_count(root) * 2 / 3 + 2);
+  const auto close = [&](uint32_t id) {
+    entries[id].end_id = static_cast<uint32_t>(entries.size());
+    name_member_parts(entries, id);
+    lift_star(entries, id);
+    return entries[id].parent;
+  };
+  Cursor cursor(root);
+  uint32_t open = 0;
+  while (true) {
+    const TSNode node = cursor.node();
+    if (const Syntax kind = grammar.kinds[ts_node_symbol(node)]; kind != Syntax::Absent) {
+      const uint32_t begin = ts_node_start_byte(node);
+      const uint32_t end = ts_node_end_byte(node);
+      const ByteRange range = begin < end ? ByteRange{origins[begin].begin, origins[end - 1].end} : ByteRange{};
+      entries.push_back({range, open, 0, kind, grammar.fields[cursor.field()]});
+      open = static_cast<uint32_t>(entries.size() - 1);
+      if (kind != Syntax::Identifier && cursor.down()) continue;
+      open = close(open);
+    }
+    while (!cursor.right()) {
+      if (!cursor.up()) return entries;
+      open = close(open);
+    }
+  }
+}
+
+// The grammar accepts `f(a=1, b)`.
+void check_argument_order(const SyntaxTree& tree) {
+  for (uint32_t id = 1; id < tree.size(); ++id) {
+    const Node node = tree.node(id);
+    if (!node.is(Syntax::Keyword)) continue;
+    const Node next = node.next_sibling();
+    if (next && !next.is(Syntax::Keyword) && !next.text().starts_with('*')) {
+      throw SyntaxError(next.begin(), "a positional argument follows a keyword argument");
+    }
+  }
+}
+
+}  // namespace
+
+SyntaxTree::SyntaxTree(std::string_view source) : source_(source) {
+  static const Grammar grammar;
+  if (source.size() > (1U << 30U)) throw SyntaxError(0, "the file is larger than 1 GiB");
+  Skeleton skeleton = make_skeleton(source);
+  const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(), ts_parser_delete);
+  ts_parser_set_language(parser.get(), grammar.language);
+  const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
+      ts_parser_parse_string(parser.get(), nullptr, skeleton.text.data(), static_cast<uint32_t>(skeleton.text.size())),
+      ts_tree_delete);
+  const TSNode root = ts_tree_root_node(tree.get());
+  if (ts_node_has_error(root)) {
+    const size_t at = std::min<size_t>(first_error(root), skeleton.origins.size() - 1);
+    throw SyntaxError(skeleton.origins[at].begin, "invalid syntax");
+  }
+  entries_ = flatten(root, grammar, skeleton.origins);
+  layout_ = std::move(skeleton.layout);
+  check_argument_order(*this);
+}
+
+ByteRange string_contents(Node string) {
+  const auto text = string.text();
+  const size_t open = text.find_first_of("\"'");
+  const Offset quotes = text.size() - open >= 6 && text[open + 1] == text[open] ? 3 : 1;
+  return {string.begin() + static_cast<Offset>(open) + quotes, string.end() - quotes};
+}
+
+std::optional<std::string_view> plain_string(Node node) {
+  if (!node.is(Syntax::String) || node.first_child() || contains(node.text(), "\\")) return std::nullopt;
+  const ByteRange contents = string_contents(node);
+  return node.text().substr(contents.begin - node.begin(), contents.end - contents.begin);
+}
+
+Node call_of(Node node) { return node.field() == Field::Function ? node.parent() : node.absent(); }
+
+bool is_target(Node node) {
+  while (node.parent().is(Syntax::TargetList, Syntax::Tuple, Syntax::List, Syntax::Splat, Syntax::Parenthesized)) {
+    node = node.parent();
+  }
+  const Node parent = node.parent();
+  return parent.is(Syntax::Delete, Syntax::AsTarget) ||
+         (node.field() == Field::Left &&
+          parent.is(Syntax::Assignment, Syntax::AugmentedAssignment, Syntax::For, Syntax::ForClause));
+}
+
+Offset next_token(std::string_view source, Offset offset) {
+  while (offset < source.size()) {
+    if (source[offset] == '#') {
+      offset = static_cast<Offset>(std::min(source.find_first_of("\r\n", offset), source.size()));
+    } else if (is_space(source[offset]) || source[offset] == '\\') {
+      ++offset;
+    } else {
+      break;
+    }
+  }
+  return offset;
+}
+
+}  // namespace paddlify

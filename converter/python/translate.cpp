@@ -1,0 +1,36 @@
+#include "python/translate.h"
+
+#include "python/passes.h"
+
+namespace paddlify {
+namespace {
+
+// Tensors reach files that never import torch, so almost every file counts.
+bool may_handle_torch_tensors(const Module& module, const ProjectIndex& index) {
+  if (module.imports(kTorch)) return true;
+  const bool is_paddle_code = module.imports("paddle") || module.imports(kRuntimeModule);
+  // A build script runs before the runtime is installed.
+  const bool is_build_script = last_part(module.path, '/') == "setup.py" && (module.imports("setuptools") || module.imports("distutils"));
+  return index.uses_torch() && !is_paddle_code && !is_build_script;
+}
+
+}  // namespace
+
+Translation translate(const Module& module, const ProjectIndex& index, const RuleSet& rules) {
+  FileContext file(module, index, rules);
+  const bool handles_tensors = may_handle_torch_tensors(module, index);
+  rewrite_imports(file);
+  // Parents come first, so text inserted before an outer expression lands outside that for an inner one.
+  for (uint32_t id = 1; id < module.tree.size(); ++id) {
+    const Node node = module.tree.node(id);
+    if (node.is(Syntax::Identifier)) {
+      if (index.uses_torch() && module.scopes.referenced_by(node) != nullptr) rewrite_api_use(file, node);
+    } else if (handles_tensors) {
+      rewrite_tensor_use(file, node);
+    }
+  }
+  file.importer.finish();
+  return std::move(file.out).finish();
+}
+
+}  // namespace paddlify

@@ -1,0 +1,93 @@
+// Everything that the rule files say, indexed by dotted name. docs/rules.md describes the files.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rules/call_template.h"
+#include "rules/signature.h"
+#include "text/strings.h"
+
+namespace paddlify {
+
+struct Condition {
+  enum class Test : uint8_t { Equals, Absent, Present, Integer, Number };
+  size_t parameter = 0;
+  Test test = Test::Equals;
+  std::string literal;  // Python text, for Equals.
+};
+
+struct Case {
+  std::vector<Condition> conditions;
+  CallTemplate emit;
+
+  bool applies(const Signature& signature, const BoundArguments& bound) const;
+};
+
+// One overload of an API.
+struct Rule {
+  bool is_call = false;  // Otherwise it matches the name used as a value.
+  Signature signature;
+  std::vector<Case> cases;
+};
+
+// A Tensor method that means something else in Paddle, so that its call sites are rewritten.
+struct MethodRule {
+  std::string function;  // In the runtime; takes the receiver first.
+  std::vector<Signature> signatures;
+  size_t min_positional = 0;
+};
+
+enum class ValueKind : uint8_t {
+  Unknown,
+  Tensor,
+  Text,    // A str or bytes.
+  Plain,   // No tensor, and neither are its members and elements: a number, a NumPy array.
+  Object,  // No tensor, but it may hold one: a list, a module, an instance.
+};
+
+// What is known to give each kind. A dotted name may end in ".*" to cover all below it.
+struct KindFacts {
+  StringMap<ValueKind> calls, values, types, methods, tensor_methods, tensor_attributes;
+
+  static ValueKind of_name(const StringMap<ValueKind>& facts, std::string_view name);
+};
+
+// How the runtime answers for a dotted name.
+struct Support {
+  enum class Level : uint8_t { Foreign, Module, Member, Missing };
+  Level level = Level::Foreign;  // Foreign: not under torch or another redirected name.
+  std::string_view redirect;     // The longest redirected prefix.
+  std::string_view name;         // The longest known prefix; if Missing, with the first unknown part.
+  const std::string* parameters = nullptr;  // "a, b, **": set if `name` is a callable with a known signature.
+
+  bool is_served() const { return level == Level::Module || level == Level::Member; }
+};
+
+struct RuleSet {
+  StringMap<std::vector<Rule>> rules;
+  StringMap<MethodRule> methods;
+  StringMap<std::string> redirects;
+  StringMap<std::string> inert_reasons, manual_reasons;
+  StringMap<std::string> keyword_aliases;
+  StringSet runtime_modules;
+  StringMap<std::optional<std::string>> runtime_members;
+  StringSet tensor_members;
+  StringSet module_probes, module_tables, in_place_functions, needs_torch;
+  KindFacts kinds;
+
+  // The views in the result point into `name`.
+  Support support(std::string_view name) const;
+  // The name with its redirected prefix swapped: "torch.nn" gives "paddlify_rt.nn".
+  std::string redirected(std::string_view name) const;
+  bool is_inert(std::string_view name) const;
+  // "NAME is not supported", with the reason if a rule file gives one.
+  std::string unsupported_message(std::string_view name) const;
+  // `parameters` is Support::parameters.
+  bool accepts_keyword(std::string_view parameters, std::string_view keyword) const;
+};
+
+}  // namespace paddlify

@@ -1,0 +1,1 @@
+"""Lets `python -m paddlify` start the paddlify executable."""
