@@ -202,7 +202,9 @@ def integers(stream: Stream, shape: Shape, dtype: Any, low: int | None, high: in
     unbounded = low is None and high is None
     wide = dtype in (paddle.int64, paddle.float64) if unbounded else end - first >= _WIDE_RANGE
     array = np.empty(shape, np.int64)
-    library().paddlify_integers(stream._memory, array.ctypes.data, array.size, first, (end - first) % 2**64, wide)
+    # All of int64 is the raw bits, with no offset.
+    base, span = (0, 0) if end - first == 2**64 else (first, end - first)
+    library().paddlify_integers(stream._memory, array.ctypes.data, array.size, base, span, wide)
     return host_tensor(array, dtype)
 
 

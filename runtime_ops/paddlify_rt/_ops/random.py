@@ -10,6 +10,7 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, finish, is_tensor, op, shape_args, sizes
+from paddlify_rt._core.dtypes import as_dtype
 from paddlify_rt._ops import draws
 from paddlify_rt._ops.generator import (
     Generator,
@@ -71,12 +72,9 @@ def _make(
     if out is not None:
         dtype, device = out.dtype if dtype is None else dtype, out.device
     on_cpu = (rt.get_default_device() if device is None else rt.device(device)).type == "cpu"
-    dtype = usual_dtype if dtype is None else _PYTHON_TYPES.get(dtype, dtype)
+    dtype = usual_dtype if dtype is None else as_dtype(dtype)
     value = finish(draw(draws.choose_stream(generator, on_cpu), dtype), device, requires_grad)
     return value if out is None else _delivered(value, out=out)
-
-
-_PYTHON_TYPES = {float: paddle.float64, int: paddle.int64, bool: paddle.bool, complex: paddle.complex128}
 
 
 def _shape(args: tuple[Any, ...], size: Any = None) -> draws.Shape:

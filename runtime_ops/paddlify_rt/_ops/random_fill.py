@@ -40,7 +40,7 @@ def draw_in_order(tensor: Tensor, order: list[int] | None, draw: Callable[[draws
 def _refill(tensor: Tensor, generator: Generator | None, draw: Callable[..., Tensor], *parameters: Any) -> Tensor:
     stream = draws.stream_for(tensor, generator)
     values = draw_in_order(tensor, memory_order(tensor), lambda shape: draw(stream, shape, tensor.dtype, *parameters))
-    return write(tensor, draws.beside(values, tensor))
+    return write(tensor, draws.beside(values, tensor), fresh=True)
 
 
 @method("uniform_")

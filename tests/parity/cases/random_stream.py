@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import torch
 
-from support import exported, grads, rand, raises
+from support import exported, grads, raises, rand
 
 REALS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8, torch.bool)

@@ -1,0 +1,5 @@
+"""torch.distributions.bernoulli."""
+
+from paddlify_rt.distributions._counts import Bernoulli
+
+__all__ = ["Bernoulli"]

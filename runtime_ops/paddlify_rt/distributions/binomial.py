@@ -1,0 +1,5 @@
+"""torch.distributions.binomial."""
+
+from paddlify_rt.distributions._counts import Binomial
+
+__all__ = ["Binomial"]

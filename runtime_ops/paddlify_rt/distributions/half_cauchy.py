@@ -1,0 +1,5 @@
+"""torch.distributions.half_cauchy."""
+
+from paddlify_rt.distributions._transformed import HalfCauchy
+
+__all__ = ["HalfCauchy"]

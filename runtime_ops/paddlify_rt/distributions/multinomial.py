@@ -1,0 +1,5 @@
+"""torch.distributions.multinomial."""
+
+from paddlify_rt.distributions._categories import Multinomial
+
+__all__ = ["Multinomial"]

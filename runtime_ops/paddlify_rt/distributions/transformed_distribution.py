@@ -1,0 +1,5 @@
+"""torch.distributions.transformed_distribution."""
+
+from paddlify_rt.distributions._composites import TransformedDistribution
+
+__all__ = ["TransformedDistribution"]

@@ -1,0 +1,59 @@
+"""torch.linalg."""
+
+from paddlify_rt.linalg._common import LinAlgError
+from paddlify_rt.linalg._decompositions import eig, eigh, eigvals, eigvalsh, householder_product, qr, svd, svdvals
+from paddlify_rt.linalg._inverses import det, inv, inv_ex, slogdet, solve, solve_ex, tensorinv, tensorsolve
+from paddlify_rt.linalg._least_squares import lstsq, matrix_rank, pinv
+from paddlify_rt.linalg._norms import cond, matrix_norm, norm, vector_norm
+from paddlify_rt.linalg._products import cross, diagonal, matmul, matrix_exp, matrix_power, multi_dot, vander, vecdot
+from paddlify_rt.linalg._triangular import (
+    cholesky,
+    cholesky_ex,
+    lu,
+    lu_factor,
+    lu_factor_ex,
+    lu_solve,
+    solve_triangular,
+)
+
+__all__ = [
+    "LinAlgError",
+    "cholesky",
+    "cholesky_ex",
+    "cond",
+    "cross",
+    "det",
+    "diagonal",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "householder_product",
+    "inv",
+    "inv_ex",
+    "lstsq",
+    "lu",
+    "lu_factor",
+    "lu_factor_ex",
+    "lu_solve",
+    "matmul",
+    "matrix_exp",
+    "matrix_norm",
+    "matrix_power",
+    "matrix_rank",
+    "multi_dot",
+    "norm",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_ex",
+    "solve_triangular",
+    "svd",
+    "svdvals",
+    "tensorinv",
+    "tensorsolve",
+    "vander",
+    "vecdot",
+    "vector_norm",
+]

@@ -1,0 +1,138 @@
+"""Checks, matrix helpers and the gradient wrapper that the linear algebra shares.
+
+Paddle's kernels compute the factorisations, but their gradients are not used: some are wrong, and some crash when
+an input needs none or when they are differentiated again. Each kernel is paired with a formula instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Callable, NamedTuple
+
+import numpy as np
+import paddle
+
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, sizes, to_array
+
+_REAL_PARTS = {paddle.complex64: paddle.float32, paddle.complex128: paddle.float64}
+_MATRIX_TYPES = (paddle.float32, paddle.float64, *_REAL_PARTS)
+
+Tensors = Sequence[Any]
+
+
+class LinAlgError(RuntimeError):
+    """A matrix is singular, not positive definite, or defeats an iteration."""
+
+
+def is_complex(x: Tensor) -> bool:
+    return x.dtype in _REAL_PARTS
+
+
+def real_dtype(x: Tensor) -> Any:
+    return _REAL_PARTS.get(x.dtype, x.dtype)
+
+
+def check_matrix(name: str, A: Tensor, square: bool = False) -> None:
+    if A.ndim < 2:
+        raise RuntimeError(f"{name}: expected at least 2 dimensions, got {A.ndim}")
+    if A.dtype not in _MATRIX_TYPES:
+        raise RuntimeError(f"{name}: expected float32, float64 or a complex dtype, got {A.dtype}")
+    rows, columns = A.shape[-2:]
+    if square and rows != columns and min(rows, columns) >= 0:
+        raise RuntimeError(f"{name}: expected square matrices, got {rows} by {columns}")
+
+
+def require_eager(name: str) -> None:
+    if exporting():
+        raise UnsupportedError(f"{name} cannot be exported")
+
+
+def is_empty(A: Tensor) -> bool:
+    return 0 in A.shape
+
+
+def all_finite(A: Tensor) -> bool:
+    return exporting() or bool(np.isfinite(to_array(A)).all())
+
+
+def on_host(routine: Callable[..., Any], *matrices: Tensor, **options: Any) -> tuple[Tensor, ...]:
+    """NumPy's answer, for input that Paddle has no kernel for."""
+    results = routine(*map(to_array, matrices), **options)
+    results = results if isinstance(results, tuple) else (results,)
+    return tuple(from_array(np.asarray(result), like=matrices[0]) for result in results)
+
+
+def transposed(A: Tensor) -> Tensor:
+    return paddle.transpose(A, [*range(A.ndim - 2), A.ndim - 1, A.ndim - 2])
+
+
+def conjugate(x: Tensor) -> Tensor:
+    return paddle.conj(x) if is_complex(x) else x
+
+
+def adjoint(A: Tensor) -> Tensor:
+    return conjugate(transposed(A))
+
+
+def real_part(x: Tensor) -> Tensor:
+    return paddle.real(x) if is_complex(x) else x
+
+
+def diagonal_of(A: Tensor) -> Tensor:
+    return rt.diagonal(A, 0, -2, -1)
+
+
+def identity_like(A: Tensor) -> Tensor:
+    """One identity matrix with as many rows as `A` has columns."""
+    identity = cast(paddle.eye(sizes(A)[-1], dtype=real_dtype(A)), A.dtype)
+    return identity if exporting() else identity.to(A.device)
+
+
+def scale_columns(A: Tensor, factors: Tensor) -> Tensor:
+    return A * factors.unsqueeze(-2)
+
+
+class Formula(NamedTuple):
+    """A function of tensors with its gradient.
+
+    `forward(*inputs, **options)` gives a tuple, of which integer tensors have no gradient.
+    `backward(inputs, outputs, grads, **options)` gives one gradient for each input; a member of `grads` is None where
+    that output was not used. Written in differentiable operations, it gives higher derivatives too.
+    """
+
+    forward: Callable[..., Tensors]
+    backward: Callable[..., Tensors]
+
+    def __call__(self, *inputs: Tensor, **options: Any) -> Tensors:
+        if exporting() or not paddle.is_grad_enabled() or all(x.stop_gradient for x in inputs):
+            return self.forward(*inputs, **options)
+        return _FormulaLayer.apply(self, options, *inputs)
+
+
+class _FormulaLayer(paddle.autograd.PyLayer):
+    @staticmethod
+    def forward(ctx: Any, formula: Formula, options: dict[str, Any], *inputs: Tensor) -> Any:
+        outputs = tuple(x.contiguous() for x in formula.forward(*(x.detach() for x in inputs), **options))
+        # Detached, or the node would own its own outputs and never be freed.
+        ctx.formula, ctx.options, ctx.outputs = formula, options, [x.detach() for x in outputs]
+        ctx.needed = [not x.stop_gradient for x in inputs]
+        ctx.save_for_backward(*inputs)
+        ctx.set_materialize_grads(False)
+        ctx.mark_non_differentiable(*(x for x in outputs if x.dtype not in _MATRIX_TYPES))
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        inputs = ctx.saved_tensor()
+        if all(grad is None for grad in grads):
+            found: Tensors = [paddle.zeros_like(x) for x in inputs]
+        else:
+            # A second derivative needs outputs that are tied to the inputs.
+            outputs = ctx.formula(*inputs, **ctx.options) if paddle.is_grad_enabled() else ctx.outputs
+            found = ctx.formula.backward(inputs, outputs, grads, **ctx.options)
+        return tuple(grad.contiguous() if needed else None for grad, needed in zip(found, ctx.needed))
+
+
+def or_zeros(grad: Tensor | None, output: Tensor) -> Tensor:
+    return paddle.zeros_like(output) if grad is None else grad
