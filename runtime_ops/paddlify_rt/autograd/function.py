@@ -70,6 +70,7 @@ class _Call:
             for place, needed in enumerate(ctx.needs_input_grad)
             if needed
         }
+        self.computed = {place: args[place].place for place in self.inputs if not native.is_leaf(args[place])}
         self.blanks = [(sizes(item), item.dtype, item.device) if is_tensor(item) else None for item in outputs]
         self.tracked = [
             place
@@ -113,7 +114,13 @@ class _Call:
         count = len(self.ctx.needs_input_grad)
         if len(results) < count or any(extra is not None for extra in results[count:]):
             raise RuntimeError(f"{name}.backward returned {len(results)} gradients for {count} inputs")
-        return [_reduced(results[place], *form) for place, form in self.inputs.items()]
+        # Paddle would run the node behind a computed input on the missing gradient, and crash.
+        return [
+            paddle.zeros(list(shape), dtype).to(self.computed[place])
+            if results[place] is None and place in self.computed
+            else _reduced(results[place], shape, dtype)
+            for place, (shape, dtype) in self.inputs.items()
+        ]
 
     def _saved_with_history(self, saved: tuple[Any, ...]) -> tuple[Any, ...]:
         """For second derivatives, the saved outputs must depend on the inputs again."""

@@ -70,7 +70,7 @@ def user_attributes(parameter: Tensor) -> dict[str, Any]:
 
 def _rebuild_parameter(data: Tensor, requires_grad: bool, attributes: dict[str, Any]) -> Parameter:
     parameter = Parameter(data, requires_grad)
-    vars(parameter).update(attributes)
+    parameter.__dict__.update(attributes)
     return parameter
 
 
@@ -81,6 +81,8 @@ class _BufferType(type):
 
 class Buffer(metaclass=_BufferType):
     """Marks a tensor so that assigning it to a module registers it as a buffer."""
+
+    persistent: bool
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
         if data is None:

@@ -14,6 +14,8 @@ from paddle.base import core
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, exporting, is_tensor
+from paddlify_rt._core.native import same_memory
+from paddlify_rt.autograd._engine import user_callback
 from paddlify_rt.nn.modules._export import traceable
 
 __all__ = [
@@ -117,24 +119,23 @@ _Hooks = tuple[Callable[[Tensor], Any], Callable[[Any], Tensor]]
 _thread = threading.local()
 
 
+def _install(stack: list[_Hooks]) -> None:
+    core.eager.reset_saved_tensors_hooks()
+    if stack:
+        core.eager.register_saved_tensors_hooks(*stack[-1])
+
+
 @contextlib.contextmanager
 def _saving_through(hooks: _Hooks) -> Iterator[None]:
     """Paddle holds one pair of saved-tensor hooks; nested checkpoints need a stack."""
     stack = vars(_thread).setdefault("hooks", [])
     stack.append(hooks)
-    core.eager.register_saved_tensors_hooks(*hooks)
     try:
+        _install(stack)
         yield
     finally:
         stack.pop()
-        core.eager.register_saved_tensors_hooks(*stack[-1]) if stack else core.eager.reset_saved_tensors_hooks()
-
-
-def _alias(tensor: Tensor) -> Tensor:
-    """A second owner of the memory, since Paddle takes it away from the tensor that an unpack hook returns."""
-    alias = paddle.Tensor()
-    alias.get_tensor()._share_data_with(tensor.get_tensor())
-    return alias
+        _install(stack)
 
 
 class _Recomputation:
@@ -154,18 +155,19 @@ class _Recomputation:
 
     def unpack(self, number: int) -> Tensor:
         if number not in self._recomputed:
-            self._recompute()
+            with user_callback():
+                self._recompute()
         return self._recomputed.pop(number)
 
     def _recompute(self) -> None:
         saved: list[Tensor] = []
 
         def keep(tensor: Tensor) -> int:
-            saved.append(_alias(tensor))
+            saved.append(same_memory(tensor))
             return len(saved) - 1
 
         # The function may differentiate inside itself, and then reads back what it saved.
-        with self._conditions.restored(), self._context, _saving_through((keep, lambda number: _alias(saved[number]))):
+        with self._conditions.restored(), self._context, _saving_through((keep, saved.__getitem__)):
             self._run()
         if [self._signature(tensor) for tensor in saved[: len(self._signatures)]] != self._signatures:
             raise CheckpointError("The checkpointed function saved other tensors for backward when it was run again")

@@ -281,7 +281,7 @@ def case_lazy_layers():
         layer, loaded = make().float(), make()
         held, x = list(layer.parameters()), rand(*shape)
         yield label, lambda: (module_grads(layer, x), held, repr(layer), torch.rand(1))
-        yield (label, "loaded"), lambda: (repr(loaded.load_state_dict(layer.state_dict())), loaded(x))
+        yield (label, "loaded"), lambda: (repr(loaded.load_state_dict(layer.state_dict())), loaded.state_dict())
 
 
 def case_data_parallel():

@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any, Callable
 
 import paddle
 
-import paddlify_rt as rt
 from paddlify_rt._core import UnsupportedError, is_tensor
+from paddlify_rt.autograd.function import Function
 
 _Gradients = tuple[Any, ...]
 _Hook = Callable[..., Any]
 
 
-@functools.cache
-def _tap_function() -> Any:
-    class Tap(rt.autograd.Function):
-        @staticmethod
-        def forward(ctx: Any, on_backward: Callable[[_Gradients], _Gradients], *tensors: Any) -> Any:
-            ctx.on_backward = on_backward
-            ctx.set_materialize_grads(False)
-            return tuple(tensor.clone() for tensor in tensors)
+class _Tap(Function):
+    @staticmethod
+    def forward(ctx: Any, on_backward: Callable[[_Gradients], _Gradients], *tensors: Any) -> Any:
+        ctx.on_backward = on_backward
+        ctx.set_materialize_grads(False)
+        return tensors
 
-        @staticmethod
-        def backward(ctx: Any, *grads: Any) -> Any:
-            return (None, *ctx.on_backward(grads))
-
-    return Tap
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        return (None, *ctx.on_backward(grads))
 
 
 def _differentiable(values: Sequence[Any]) -> list[int]:
@@ -49,7 +44,7 @@ def _tap(values: tuple[Any, ...], on_backward: Callable[[_Gradients], _Gradients
         result = on_backward(tuple(by_position.get(index) for index in range(count)))
         return tuple(result[index] for index in positions)
 
-    tapped = dict(zip(positions, _tap_function().apply(on_tensors, *(values[index] for index in positions))))
+    tapped = dict(zip(positions, _Tap.apply(on_tensors, *(values[index] for index in positions))))
     items = [tapped.get(index, value) for index, value in enumerate(values)]
     return tuple(items) if type(values) is tuple else type(values)(*items)
 

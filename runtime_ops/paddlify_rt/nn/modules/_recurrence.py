@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, exporting
+from paddlify_rt.autograd.function import Function
 
 State = tuple[Tensor, ...]  # (h,), or (h, c) for an LSTM.
 GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
@@ -51,14 +52,30 @@ def run_layer(
     """`x` is [time, batch, features] and each state [directions, batch, size]. Outputs past `lengths` are arbitrary."""
     # The kernel has no projection and no second derivative; programs that need one switch cuDNN off, as in torch.
     fused = directions[0].weight_hr is None and 0 not in x.shape and (exporting() or rt.backends.cudnn.enabled)
-    if fused:
+    # Given lengths, the kernel's reverse direction has wrong gradients.
+    if fused and (lengths is None or len(directions) == 1):
         return _run_fused(mode, x, state, directions, lengths)
+    run = _run_fused_direction if fused else _run_stepwise
     runs = [
-        _run_stepwise(mode, x, tuple(part[index] for part in state), weights, lengths, backwards=index == 1)
+        run(mode, x, tuple(part[index] for part in state), weights, lengths, index == 1)
         for index, weights in enumerate(directions)
     ]
     outputs, finals = zip(*runs)
     return paddle.concat(outputs, axis=-1), tuple(paddle.stack(parts) for parts in zip(*finals))
+
+
+def _reverse_each(x: Tensor, lengths: np.ndarray) -> Tensor:
+    times, batch = np.arange(x.shape[0])[:, None], len(lengths)
+    rows = np.where(times < lengths, lengths - 1 - times, times) * batch + np.arange(batch)
+    return paddle.index_select(x.flatten(0, 1), paddle.to_tensor(rows.ravel(), place=x.place)).reshape(list(x.shape))
+
+
+def _run_fused_direction(
+    mode: str, x: Tensor, state: State, weights: Weights, lengths: Any, backwards: bool
+) -> tuple[Tensor, State]:
+    x = _reverse_each(x, lengths) if backwards else x
+    output, final = _run_fused(mode, x, tuple(part.unsqueeze(0) for part in state), [weights], lengths)
+    return _reverse_each(output, lengths) if backwards else output, tuple(part.squeeze(0) for part in final)
 
 
 def _run_stepwise(
@@ -89,7 +106,7 @@ def _run_fused(
     operands = [x, *state, *matrices, *biases]
     training = not exporting() and paddle.is_grad_enabled() and not all(tensor.stop_gradient for tensor in operands)
     if training:
-        operands = [_asking_for_gradient(tensor) for tensor in operands]
+        operands = list(_Together.apply(*operands))
     output, _, final = paddle._C_ops.rnn(
         operands[0],
         operands[1 : 1 + len(state)],
@@ -108,9 +125,13 @@ def _run_fused(
     return output, tuple(final)
 
 
-def _asking_for_gradient(tensor: Tensor) -> Tensor:
-    """The backward kernel writes every gradient, whether or not there is a place for it."""
-    if tensor.stop_gradient:
-        tensor = paddle.assign(tensor)
-        tensor.stop_gradient = False
-    return tensor
+class _Together(Function):
+    """The backward kernel needs room for every gradient. Behind one node, Paddle can leave out all or none."""
+
+    @staticmethod
+    def forward(ctx: Any, *tensors: Tensor) -> Any:
+        return tensors
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        return grads

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import paddle
 from paddle.nn import Layer
 
-from paddlify_rt._core import Tensor, is_tensor
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor
 from paddlify_rt.nn.parameter import Parameter, is_lazy
 from paddlify_rt.utils.hooks import RemovableHandle
 
@@ -84,7 +85,7 @@ def _overrides(layer: Layer, method: str) -> bool:
 def _load_tensor(layer: Layer, name: str, key: str, source: Any, assign: bool) -> str | None:
     """Returns what went wrong, if anything."""
     target = layer._parameters[name] if name in layer._parameters else layer._buffers[name]
-    if not is_tensor(source):
+    if not rt.is_tensor(source):
         return (
             f'While copying the parameter named "{key}", expected a tensor from checkpoint but received {type(source)}'
         )

@@ -9,7 +9,8 @@ import paddle
 from paddle.jit.dy2static.program_translator import StaticFunction
 from paddle.nn import Layer
 
-from paddlify_rt._core import Tensor, is_tensor
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor
 from paddlify_rt.nn.parameter import Buffer, Parameter
 from paddlify_rt.utils.hooks import RemovableHandle
 
@@ -119,7 +120,7 @@ def _store(module: Module, registry: str, name: str, member: Any) -> None:
 
 def _make_room(module: Module, registry: str, name: str) -> None:
     """Drops `name` from everywhere but `registry`, where it keeps its position."""
-    state = vars(module)
+    state = module.__dict__
     if registry not in state:
         raise AttributeError(f"cannot assign '{name}' before Module.__init__() call")
     state.pop(name, None)
@@ -150,7 +151,7 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         if (args or kwargs) and not self.call_super_init:
             raise TypeError(f"{type(self).__name__}.__init__() got arguments that Module.__init__() does not take")
-        vars(self).update(_fresh_state())
+        self.__dict__.update(_fresh_state())
         if self.call_super_init:
             super(Layer, self).__init__(*args, **kwargs)
 
@@ -166,7 +167,7 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
         self, name: str, tensor: Tensor | None, persistent: bool = True, *, persistable: bool = True
     ) -> None:
         _check_new_name(self, "_buffers", name)
-        if tensor is not None and not is_tensor(tensor):
+        if tensor is not None and not rt.is_tensor(tensor):
             raise TypeError(f"cannot assign '{type(tensor).__name__}' as buffer '{name}' (Tensor or None expected)")
         _store(self, "_buffers", name, tensor)
         if persistent and persistable:
@@ -209,7 +210,6 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
                 )
             _store(self, "_modules", name, None)
         elif isinstance(value, Buffer):
-            _make_room(self, "_buffers", name)
             self.register_buffer(name, value, value.persistent)
         elif name in state.get("_buffers", ()):
             Module.register_buffer(self, name, value, name not in self._non_persistent_buffers_set)
@@ -222,14 +222,14 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
         if tracing():
             remember_state(self)
         for registry in REGISTRIES:
-            if name in vars(self).get(registry, ()):
-                del vars(self)[registry][name]
+            if name in self.__dict__.get(registry, ()):
+                del self.__dict__[registry][name]
                 self._non_persistent_buffers_set.discard(name)
                 return
         object.__delattr__(self, name)
 
     def __dir__(self) -> list[str]:
-        names = {*dir(type(self)), *vars(self), *self._parameters, *self._buffers, *self._modules} - {
+        names = {*dir(type(self)), *self.__dict__, *self._parameters, *self._buffers, *self._modules} - {
             "backward",
             "full",
         }
@@ -237,11 +237,11 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
         return sorted(name for name in names if not name[0].isdigit())
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_paddle_state"}
+        return {name: value for name, value in self.__dict__.items() if name != "_paddle_state"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A module pickled by an older torch lacks the newer hook tables.
-        vars(self).update({**_fresh_state(), **vars(self), **state})
+        self.__dict__.update({**_fresh_state(), **self.__dict__, **state})
 
     def apply(self, fn: Callable[[Any], Any]) -> Any:
         for child in self.children():

@@ -127,9 +127,16 @@ class RNNBase(Module):
         # Weight dropout installs masked weights this way.
         for name, weight in zip(self._flat_weights_names, weights):
             if weight is not None and weight is self._parameters.get(name):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             elif weight is not None:
-                vars(self)[name] = weight
+                self.__dict__[name] = weight
+
+    def __getstate__(self) -> dict[str, Any]:
+        # torch reads this entry when it unpickles the module.
+        return {**super().__getstate__(), "_flat_weights": self._flat_weights}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: value for name, value in state.items() if name != "_flat_weights"})
 
     def extra_repr(self) -> str:
         return _describe(self, proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)

@@ -173,6 +173,10 @@ class TransformerDecoderLayer(Module):
         _build_layer(self, ("self_attn", "multihead_attn"), *shared, bias=bias, device=device, dtype=dtype)
         self.norm_first = norm_first
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # In torch a copy of this layer, so each layer of a decoder, runs ReLU in the place of an activation module.
+        super().__setstate__({"activation": F.relu, **state})
+
     def forward(
         self,
         tgt: Tensor,

@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import numpy as np
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, is_tensor, wrap_dim
+from paddlify_rt._core import Tensor, from_array, is_tensor, to_array, wrap_dim
 from paddlify_rt.nn.modules.module import Module
 
 from . import _norms
@@ -100,6 +101,12 @@ def _orthonormal_basis(square: Tensor) -> Tensor:
     return q * _diagonal(r).sgn().unsqueeze(-2)
 
 
+def _householder_factors(tall: Tensor) -> tuple[Tensor, Tensor]:
+    """LAPACK's compact QR, which Paddle does not expose."""
+    transposed, tau = np.linalg.qr(to_array(tall), mode="raw")
+    return from_array(np.swapaxes(transposed, -1, -2), tall), from_array(tau, tall)
+
+
 class _Orthogonal(Module):
     """Maps any matrix to one with orthonormal columns, or rows if it is wide."""
 
@@ -138,12 +145,12 @@ class _Orthogonal(Module):
             tall = (Q.mT if wide else Q).detach()
             if "base" in self._buffers:
                 self.base = self._complete(tall)
-                return rt.zeros_like(Q) - _identity(*self.shape[-2:], Q)
+                return rt.zeros_like(Q) - _identity(Q.shape[-2], Q.shape[-1], Q)
             if self.orthogonal_map != "householder":
                 raise NotImplementedError(f"the {self.orthogonal_map} map has no inverse without use_trivialization")
-            reflectors, tau = rt.geqrf(tall)
+            reflectors, tau = _householder_factors(tall)
             signs = _diagonal(reflectors).sign()
-            on_diagonal = _identity(*tall.shape[-2:], tall).bool()
+            on_diagonal = _identity(tall.shape[-2], tall.shape[-1], tall).bool()
             reflectors = rt.where(on_diagonal, rt.where(tau == 0, -signs, signs).unsqueeze(-2), reflectors)
             return reflectors.mT if wide else reflectors
 

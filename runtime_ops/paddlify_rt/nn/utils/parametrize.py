@@ -113,7 +113,7 @@ def _refuse_pickling(module: Module) -> None:
 
 def _deep_copy(module: Module, memo: dict[int, Any]) -> Module:
     memo[id(module)] = twin = object.__new__(type(module))
-    vars(twin).update(copy.deepcopy(Module.__getstate__(module), memo))
+    twin.__dict__.update(copy.deepcopy(Module.__getstate__(module), memo))
     return twin
 
 
