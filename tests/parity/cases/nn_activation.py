@@ -140,6 +140,7 @@ def case_attention():
     yield "grouped", lambda: grads(lambda *inputs: attend(*inputs, enable_gqa=True), query, key[:, :2], value[:, :2])
     yield "shared head", lambda: grads(attend, query, key[:, :1], value[:, :1])
     yield "unbatched", lambda: grads(attend, query[0, 0].double(), key[0, 0].double(), value[0, 0].double())
+    yield "shared query", lambda: grads(attend, query[0], key, value)
     yield "empty", lambda: grads(attend, query[:0], key[:0], value[:0])
     heads = rand(2, 3, 4, 8).transpose(1, 2)
     yield "heads merge by a view", lambda: attend(heads, heads, heads).transpose(1, 2).view(2, 3, 32)

@@ -48,6 +48,7 @@ def case_embedding_bag():
                 lambda: module_grads(nn.EmbeddingBag(5, 3, mode=mode, **options), indices.view(3, 3)),
             )
     yield "weighted", lambda: module_grads(nn.EmbeddingBag(5, 3, mode="sum"), indices, offsets, rand(9))
+    yield "old argument order", lambda: F.embedding_bag(rand(5, 3), indices, offsets)
     yield "nothing", lambda: module_grads(nn.EmbeddingBag(5, 3), indices[:0], offsets[:1])
     for bad in ([1, 2], [0, 12]):
         yield str(bad), lambda: raises(lambda: F.embedding_bag(indices, rand(5, 2), torch.tensor(bad)))

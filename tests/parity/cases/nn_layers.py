@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from support import exported, grads, ints, module_grads, rand
+from support import exported, grads, ints, module_grads, raises, rand
 
 DOUBLE = torch.float64
 
@@ -178,3 +178,11 @@ def case_two_backward_passes_and_checkpointing():
     loss.backward(retain_graph=True)
     loss.backward()
     yield "retained", lambda: [parameter.grad for parameter in model.parameters()]
+
+
+def case_overwriting_a_needed_input_is_caught():
+    for layer in (nn.Conv2d(2, 2, 1), nn.ConvTranspose2d(2, 2, 1), nn.LayerNorm(3)):
+        x = rand(1, 2, 3, 3)
+        loss = layer(x).sum()
+        x.zero_()
+        yield str(layer), lambda: raises(loss.backward)

@@ -74,6 +74,10 @@ def case_interpolate_details():
         yield (mode, "second order"), lambda: second_order(lambda x: F.interpolate(x, (6, 7), mode=mode), x)
         yield (mode, "empty"), lambda: grads(lambda x: F.interpolate(x, (6, 7), mode=mode), x[:0])
         yield (mode, "same size is a copy"), lambda: (F.interpolate(x, x.shape[2:], mode=mode).zero_(), x)
+    yield "long axis", lambda: grads(lambda x: F.interpolate(x, scale_factor=0.5, mode="linear"), rand(1, 2, 300))
+    holed = x.clone()
+    holed[0, 0, 1, 1] = float("nan")
+    yield "nan stays local", lambda: F.interpolate(holed, scale_factor=2, mode="bilinear")
     yield "layers", lambda: [nn.Upsample(scale_factor=2)(x), nn.UpsamplingBilinear2d(size=7)(x), F.upsample(x, 3)]
     yield "tensor sizes", lambda: F.interpolate(x, [torch.tensor(3), torch.tensor(6)])
     for options in [

@@ -14,7 +14,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, wrap_dim, write
 
 from ._common import channel_vector, require_float, require_same_dtype
-from ._gradient import building_higher_order, clip_open, needs_gradient, with_gradient
+from ._gradient import building_higher_order, needs_gradient, with_gradient
 
 __all__ = [
     "celu", "celu_", "elu", "elu_", "gelu", "glu", "gumbel_softmax", "hardshrink", "hardsigmoid", "hardswish",
@@ -31,11 +31,6 @@ _SOFTPLUS_LINEAR = 40.0
 
 def _result(input: Tensor, output: Tensor, inplace: bool) -> Tensor:
     return write(input, output, fresh=True) if inplace else output
-
-
-def _preserved(input: Tensor, inplace: bool) -> Tensor:
-    """`input` as a custom gradient must see it: not overwritten by the result."""
-    return input.clone() if inplace and needs_gradient(input) else input
 
 
 def _pointwise(value: Callable[[Tensor], Tensor], slope: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -61,9 +56,20 @@ def tanh(input: Tensor) -> Tensor:
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     if min_val > max_val:
         raise ValueError("min_val cannot be greater than max_val")
-    if input.dtype in (paddle.float32, paddle.float64):
-        return _result(input, clip_open(input, float(min_val), float(max_val)), inplace)
-    return _result(input, cast(rt.clamp(input, min_val, max_val), input.dtype), inplace)
+    if input.dtype not in (paddle.float32, paddle.float64):
+        return _result(input, cast(rt.clamp(input, min_val, max_val), input.dtype), inplace)
+    lowest, highest = float(min_val), float(max_val)
+
+    def backward(grad: Tensor, x: Tensor) -> Tensor:
+        # The gradient kernel takes its bounds as float32.
+        if building_higher_order() or x.dtype != paddle.float32:
+            return rt.where((x <= lowest) | (x >= highest), 0.0, grad)
+        return _C_ops.hardtanh_grad(x, grad, lowest, highest)
+
+    if exporting():
+        return _result(input, _C_ops.hardtanh(input, lowest, highest), inplace)
+    output = with_gradient(lambda x: _C_ops.clip(x, lowest, highest), backward, input)
+    return _result(input, output, inplace)
 
 
 def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
@@ -86,16 +92,21 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
         return _C_ops.hardswish_grad(x, grad)
 
     require_float(input, "hardswish")
-    return _result(input, with_gradient(_C_ops.hardswish, backward, _preserved(input, inplace)), inplace)
+    return _result(input, with_gradient(_C_ops.hardswish, backward, input), inplace)
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     require_float(input, "leaky_relu")
     slope = float(negative_slope)
-    if exporting() or not needs_gradient(input):
-        return _result(input, _C_ops.leaky_relu(input, slope), inplace)
-    # The kernel's gradient at zero is 1, and torch's is the slope.
-    return _result(input, _C_ops.where(input > 0, input, input * slope), inplace)
+
+    def backward(grad: Tensor, x: Tensor) -> Tensor:
+        # Paddle's own gradient at zero is 1, and torch's is the slope.
+        if building_higher_order():
+            return rt.where(x > 0, grad, grad * slope)
+        return _C_ops.relu_grad(x, grad) * (1 - slope) + grad * slope
+
+    output = with_gradient(lambda x: _C_ops.leaky_relu(x, slope), backward, input)
+    return _result(input, output, inplace)
 
 
 def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
@@ -212,8 +223,7 @@ def logsigmoid(input: Tensor) -> Tensor:
 
 
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
-    x = _preserved(input, inplace)
-    return _result(input, x * _C_ops.tanh(softplus(x, 1.0, _SOFTPLUS_LINEAR)), inplace)
+    return _result(input, input * _C_ops.tanh(softplus(input, 1.0, _SOFTPLUS_LINEAR)), inplace)
 
 
 def softsign(input: Tensor) -> Tensor:

@@ -37,9 +37,9 @@ def adaptive_average(rank: int, input: Tensor, output_size: Any) -> Tensor:
     x, restore = as_batch(input, rank, "adaptive_avg_pool")
     require_float(x, "adaptive_avg_pool")
     extent = _output_extent(x, rank, output_size)
-    if max(extent) == 1:
-        return restore(_C_ops.mean(x, list(range(2, x.ndim)), True))
     if not averages_exactly(x):
+        if max(extent) == 1:
+            return restore(x.mean(list(range(2, x.ndim)), keepdim=True))
         spans = list(map(_adaptive_spans, fixed_sizes(x, len(extent), "adaptive average pooling"), extent))
         return restore(window_means(x, spans, [ends - starts for starts, ends in spans]))
     pool, layout = (_C_ops.pool2d, "NCHW") if x.ndim == 4 else (_C_ops.pool3d, "NCDHW")

@@ -46,6 +46,9 @@ def scaled_dot_product_attention(
         raise RuntimeError(f"A query of shape {list(query.shape)} cannot attend to keys of shape {list(key.shape)}")
     if enable_gqa:
         key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
+    # Paddle's product has no gradient for batches of unequal rank.
+    rank = max(query.ndim, key.ndim, value.ndim)
+    query, key, value = (x if x.ndim == rank else x[(None,) * (rank - x.ndim)] for x in (query, key, value))
     scale = 1 / math.sqrt(max(query.shape[-1], 1)) if scale is None else float(scale)
     # Scores of half-precision input are normalised in float32.
     precision = paddle.float64 if query.dtype == paddle.float64 else paddle.float32

@@ -117,6 +117,9 @@ def embedding_bag(
 ) -> Tensor:
     if mode not in ("sum", "mean", "max"):
         raise ValueError("mode has to be one of sum, mean or max")
+    if weight.dtype == paddle.int64 and rt.is_floating_point(input):
+        warnings.warn("embedding_bag(weight, input) is deprecated: pass the input first", stacklevel=2)
+        input, weight = weight, input
     if (input.ndim, None if offsets is None else offsets.ndim) not in ((2, None), (1, 1)):
         raise ValueError("embedding_bag takes 2D input without offsets, or 1D input with 1D offsets")
     if scale_grad_by_freq:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import paddle
-from paddle import _C_ops
 
 from paddlify_rt._core import Tensor, cast, exporting
 
@@ -25,12 +24,15 @@ class _CustomGradient(paddle.autograd.PyLayer):
     def forward(ctx: Any, forward: Callable[..., Tensor], backward: Callable[..., Any], *inputs: Tensor) -> Tensor:
         ctx.rule = backward
         ctx.wanted = [not tensor.stop_gradient for tensor in inputs]
+        ctx.versions = [tensor.inplace_version for tensor in inputs]
         ctx.save_for_backward(*inputs)
         return forward(*inputs)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         inputs = ctx.saved_tensor()
+        if [tensor.inplace_version for tensor in inputs] != ctx.versions:
+            raise RuntimeError("a tensor needed for gradient computation has been modified by an inplace operation")
         # Under autocast the forward kernel ran in the output's dtype, not the inputs'.
         gradients = ctx.rule(grad, *(cast(tensor, grad.dtype) for tensor in inputs))
         if len(inputs) == 1:
@@ -41,6 +43,13 @@ class _CustomGradient(paddle.autograd.PyLayer):
         )
 
 
+def _own_handle(tensor: Tensor) -> Tensor:
+    """The same memory and history under another object, since a recorded write points the caller's elsewhere."""
+    handle = paddle.Tensor()
+    handle.reconstruct_from_(tensor)
+    return handle
+
+
 def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], *inputs: Tensor) -> Tensor:
     """`forward(*inputs)`, differentiated by `backward(grad, *inputs)`: a tensor for one input, else one for each.
 
@@ -48,14 +57,7 @@ def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], 
     """
     if exporting() or not needs_gradient(*inputs):
         return forward(*inputs)
-    return _CustomGradient.apply(forward, backward, *inputs)
-
-
-def clip_open(x: Tensor, lowest: float, highest: float) -> Tensor:
-    """`x` limited to a range, with no gradient on the bounds themselves, where Paddle's kernel passes it on."""
-    if exporting() or not needs_gradient(x):
-        return _C_ops.clip(x, lowest, highest)
-    return _C_ops.where((x > lowest) & (x < highest), x, _C_ops.clip(x.detach(), lowest, highest))
+    return _CustomGradient.apply(forward, backward, *map(_own_handle, inputs))
 
 
 def with_adjoint(forward: Callable[[Tensor], Tensor], adjoint: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:

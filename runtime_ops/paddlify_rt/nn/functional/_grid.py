@@ -14,14 +14,21 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, from_array, sizes
+from paddlify_rt._core import Tensor, cast, exporting, from_array, sizes
 
 from ._common import fixed_sizes, packed, require_float, require_same_dtype, reshape_tail
-from ._gradient import clip_open
+from ._gradient import needs_gradient
 from ._padding import pad
 from ._taps import cubic_weights
 
 __all__ = ["affine_grid", "grid_sample"]
+
+
+def _clip_open(x: Tensor, lowest: float, highest: float) -> Tensor:
+    """`x` limited to a range, with no gradient on the bounds themselves, where Paddle's kernel passes it on."""
+    if exporting() or not needs_gradient(x):
+        return _C_ops.clip(x, lowest, highest)
+    return _C_ops.where((x > lowest) & (x < highest), x, _C_ops.clip(x.detach(), lowest, highest))
 
 
 def _confine(position: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
@@ -33,7 +40,7 @@ def _confine(position: Tensor, size: int, padding_mode: str, align_corners: bool
         laps = _C_ops.floor(distance.detach() / span)
         rest = distance - laps * span
         position = rt.where(laps % 2 == 0, rest, span - rest) + low
-    return clip_open(position, 0.0, float(size - 1))
+    return _clip_open(position, 0.0, float(size - 1))
 
 
 def _axis_taps(
@@ -49,7 +56,7 @@ def _axis_taps(
         position = _confine(position, size, padding_mode, align_corners)
         if mode == "nearest":
             # The weight is always 1, but gives the grid its gradient of zeros.
-            cells, weights = [rt.round(position.detach())], [clip_open(position, 1.0, 1.0)]
+            cells, weights = [rt.round(position.detach())], [_clip_open(position, 1.0, 1.0)]
         else:
             base = _C_ops.floor(position.detach())
             cells, weights = [base, base + 1], [1 - (position - base), position - base]

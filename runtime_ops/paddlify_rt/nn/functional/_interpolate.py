@@ -13,7 +13,7 @@ from paddle import _C_ops
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, is_tensor
 
 from ._adaptive_pooling import adaptive_average
-from ._common import per_axis, require_float, select
+from ._common import has_values, per_axis, require_float, select
 from ._taps import Resampling, antialias_taps, fixed_point, interpolation_taps, nearest_cells
 
 __all__ = ["interpolate", "upsample", "upsample_bilinear", "upsample_nearest"]
@@ -91,7 +91,25 @@ def _resize_nearest(x: Tensor, axes: list[Resampling], mode: str) -> Tensor:
     return x
 
 
+def _suits_dense_product(x: Tensor, position: int) -> bool:
+    """On the CPU one matrix product beats the gathers on a short axis, but its zeros would spread an inf or a NaN."""
+    return (
+        has_values(x)
+        and x.place.is_cpu_place()
+        and position >= x.ndim - 2
+        and x.shape[position] <= 256
+        and math.isfinite(paddle.sum(x.detach()).item())
+    )
+
+
 def _weighted_sum(x: Tensor, cells: Any, weights: Any, position: int) -> Tensor:
+    if _suits_dense_product(x, position):
+        matrix = np.zeros((cells.shape[1], x.shape[position]), weights.dtype)
+        np.add.at(matrix, (np.arange(cells.shape[1]), cells), weights)
+        operator = from_array(matrix, like=x)
+        if position == x.ndim - 1:
+            return _C_ops.matmul(x, operator, False, True)
+        return _C_ops.matmul(operator, x, False, False)
     shape = [-1] + [1] * (x.ndim - 1 - position)
     terms = (
         select(x, tap_cells, position) * cast(from_array(tap_weights.reshape(shape), like=x), x.dtype)
