@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import enum
+from collections.abc import Iterator
 
 from ._core.devices import device
 from ._core.sizes import Size
 from ._markers import hint, never
 from ._ops.generator import Generator
+from .amp import autocast
 
 __all__ = [
     "DisableTorchFunction",
     "DisableTorchFunctionSubclass",
+    "DispatchKey",
+    "DispatchKeySet",
+    "_ExcludeDispatchKeyGuard",
     "Generator",
     "Size",
     "_get_privateuse1_backend_name",
@@ -43,3 +49,30 @@ def _get_tracing_state() -> None:
 
 def _get_privateuse1_backend_name() -> str:
     return "privateuseone"
+
+
+class DispatchKey(enum.Enum):
+    """The layers of torch's dispatcher that the runtime has too, each with its device type."""
+
+    AutocastCPU = "cpu"
+    AutocastCUDA = "cuda"
+    AutocastXPU = "xpu"
+
+
+class DispatchKeySet:
+    def __init__(self, *keys: DispatchKey) -> None:
+        self._keys = frozenset(keys)
+
+    def __or__(self, other: DispatchKeySet) -> DispatchKeySet:
+        return DispatchKeySet(*self._keys, *other._keys)
+
+    def has(self, key: DispatchKey) -> bool:
+        return key in self._keys
+
+
+@contextlib.contextmanager
+def _ExcludeDispatchKeyGuard(keys: DispatchKeySet) -> Iterator[None]:
+    with contextlib.ExitStack() as regions:
+        for key in filter(keys.has, DispatchKey):
+            regions.enter_context(autocast(key.value, enabled=False))
+        yield

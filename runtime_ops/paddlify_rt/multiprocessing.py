@@ -104,7 +104,7 @@ def get_sharing_strategy() -> str:
 
 
 def set_sharing_strategy(new_strategy: str) -> None:
-    """Programs set this to avoid running out of descriptors. Loaded batches hold none here, so it is only remembered."""
+    """Programs set this to avoid running out of descriptors. Batches hold none here, so it is only remembered."""
     global _sharing_strategy
     if new_strategy not in get_all_sharing_strategies():
         raise AssertionError(f"unknown sharing strategy {new_strategy!r}")

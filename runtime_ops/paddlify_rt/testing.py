@@ -93,8 +93,6 @@ def assert_close(
     check_stride: bool = False,
     msg: str | Callable[[str], str] | None = None,
 ) -> None:
-    if (rtol is None) != (atol is None):
-        raise ValueError("pass both rtol and atol, or neither")
     wanted = {
         "shape": True,
         "layout": check_layout,
@@ -105,11 +103,14 @@ def assert_close(
     for left, right, path in _leaf_pairs(actual, expected):
         if left is None or right is None:
             problem = None if left is right else f"None mismatch: {left} is not {right}"
+        elif (rtol is None) != (atol is None):
+            raise ValueError("pass both rtol and atol, or neither")
         else:
             left, right = _as_tensors(left, right, allow_subclasses)
             differing = [name for name in wanted if wanted[name] and getattr(left, name) != getattr(right, name)]
             if differing:
-                problem = f"The values for attribute {differing[0]!r} do not match: {getattr(left, differing[0])} != {getattr(right, differing[0])}."
+                name = differing[0]
+                problem = f"The {name} of the tensors differs: {getattr(left, name)} != {getattr(right, name)}"
             else:
                 bounds = _tolerances(_TOLERANCES, left, right) if rtol is None or atol is None else (rtol, atol)
                 problem = _value_mismatch(left, right, *bounds, equal_nan)

@@ -98,7 +98,7 @@ def set_flush_denormal(mode: bool) -> bool:
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """CPU kernels are deterministic already. On a GPU this sets Paddle's flags, which cover fewer kernels than torch's."""
+    """CPU kernels are deterministic already. Paddle's GPU flags cover fewer kernels than torch's switch does."""
     _settings.deterministic, _settings.warn_only = bool(mode), bool(warn_only)
     if HAS_GPU_BUILD:
         paddle.set_flags({"FLAGS_cudnn_deterministic": bool(mode), "FLAGS_embedding_deterministic": int(bool(mode))})

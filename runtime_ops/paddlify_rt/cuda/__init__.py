@@ -1,5 +1,9 @@
 """Paddle's GPUs under torch's names. With no GPU, each function does what torch does on such a machine."""
 
+import paddle as _paddle
+
+from paddlify_rt._ops.tensor_types import typed_tensor as _typed_tensor
+
 from . import amp, nvtx
 from ._devices import *
 from ._streams import Event, Stream, current_stream, is_current_stream_capturing, stream
@@ -7,6 +11,16 @@ from .memory import *
 from .random import *
 
 __all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
+    "FloatTensor",
+    "HalfTensor",
+    "IntTensor",
+    "LongTensor",
+    "ShortTensor",
     "Event",
     "OutOfMemoryError",
     "Stream",
@@ -49,3 +63,17 @@ __all__ = [
     "stream",
     "synchronize",
 ]
+
+# What Paddle raises when an allocation fails.
+OutOfMemoryError = MemoryError
+
+BFloat16Tensor = _typed_tensor(_paddle.bfloat16, is_cuda=True)
+BoolTensor = _typed_tensor(_paddle.bool, is_cuda=True)
+ByteTensor = _typed_tensor(_paddle.uint8, is_cuda=True)
+CharTensor = _typed_tensor(_paddle.int8, is_cuda=True)
+DoubleTensor = _typed_tensor(_paddle.float64, is_cuda=True)
+FloatTensor = _typed_tensor(_paddle.float32, is_cuda=True)
+HalfTensor = _typed_tensor(_paddle.float16, is_cuda=True)
+IntTensor = _typed_tensor(_paddle.int32, is_cuda=True)
+LongTensor = _typed_tensor(_paddle.int64, is_cuda=True)
+ShortTensor = _typed_tensor(_paddle.int16, is_cuda=True)

@@ -9,7 +9,6 @@ import paddle
 from ._devices import gpu_index, is_available
 
 __all__ = [
-    "OutOfMemoryError",
     "empty_cache",
     "max_memory_allocated",
     "max_memory_cached",
@@ -22,9 +21,6 @@ __all__ = [
     "reset_max_memory_cached",
     "reset_peak_memory_stats",
 ]
-
-# What Paddle raises when an allocation fails.
-OutOfMemoryError = MemoryError
 
 
 def empty_cache() -> None:

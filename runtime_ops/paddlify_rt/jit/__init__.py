@@ -11,6 +11,7 @@ from paddlify_rt.nn.modules.module import Module
 
 from . import annotations
 
+# torch 2.16 has dropped `script` and `trace`, but the programs written before it use them.
 # `save` and `load` are left out, so that the converter reports them as manual work.
 __all__ = [
     "Final",

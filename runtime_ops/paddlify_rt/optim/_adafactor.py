@@ -18,6 +18,8 @@ def _root_mean_square(x: Tensor) -> float:
 
 
 class Adafactor(ParameterwiseOptimizer):
+    _implied_options: Options = {}
+
     def __init__(
         self,
         params: ParamsT,

@@ -71,6 +71,8 @@ def resolve(module: str, name: str) -> Any:
 def torch_name(value: Any) -> Name | None:
     """torch's name for a class or function of the runtime; None for anything else, private parts included."""
     module, name = getattr(value, "__module__", None) or "", getattr(value, "__qualname__", "")
+    if _within(module, "torch"):  # `FloatTensor` and its kin already call themselves by torch's names.
+        return module, name
     if not _within(module, _RUNTIME):
         return None
     for theirs, ours in _THIRD_PARTY.items():

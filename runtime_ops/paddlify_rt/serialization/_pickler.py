@@ -14,6 +14,7 @@ from paddle.base.framework import EagerParamBase
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, native
 from paddlify_rt._core.dtypes import ITEM_SIZE, NAME
+from paddlify_rt._core.tensors import Sparse
 from paddlify_rt.nn.parameter import is_lazy, user_attributes
 
 from . import _rebuild
@@ -123,6 +124,8 @@ class _TorchPickling:
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, paddle.Tensor) and not is_lazy(value):
             return self.encoder.reduce(value)
+        if isinstance(value, Sparse):
+            return _reduce_sparse(value)
         if isinstance(value, rt.layout):
             return _rebuild.layout, (str(value),)
         if isinstance(value, paddle.Size):

@@ -1,4 +1,4 @@
-"""The functions that a checkpoint calls to build its tensors. Their arguments come from the file and are not trusted."""
+"""The functions that a checkpoint calls to build its tensors. Their arguments come from the file, untrusted."""
 
 from __future__ import annotations
 

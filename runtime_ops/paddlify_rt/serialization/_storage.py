@@ -90,7 +90,8 @@ class Storage:
         last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides))
         if last >= len(self):
             raise CorruptFileError(
-                f"a tensor of shape {tuple(shape)} at storage offset {offset} reaches element {last} of a storage of {len(self)}"
+                f"a tensor of shape {tuple(shape)} at storage offset {offset} "
+                f"reaches element {last} of a storage of {len(self)}"
             )
         # An axis of one element may have any stride, but Paddle calls a tensor contiguous only with the usual one.
         usual = [int(np.prod(shape[axis + 1 :], dtype=object)) for axis in range(len(shape))]

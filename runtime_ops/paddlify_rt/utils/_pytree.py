@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Callable, NamedTuple, Optional
 
+from paddlify_rt._core.sizes import Size
+
 __all__ = [
     "Context",
     "LeafSpec",
@@ -51,6 +53,7 @@ def _flatten_mapping(node: Any) -> tuple[list[Any], Context]:
 SUPPORTED_NODES: dict[Any, _NodeKind] = {
     tuple: _NodeKind(_flatten_sequence, lambda values, _: tuple(values)),
     list: _NodeKind(_flatten_sequence, lambda values, _: list(values)),
+    Size: _NodeKind(_flatten_sequence, lambda values, _: Size(values)),
     dict: _NodeKind(_flatten_mapping, lambda values, keys: dict(zip(keys, values))),
     OrderedDict: _NodeKind(_flatten_mapping, lambda values, keys: OrderedDict(zip(keys, values))),
     defaultdict: _NodeKind(

@@ -1,0 +1,239 @@
+"""Devices, mixed precision, compiler markers and single-process collectives, on a machine with no GPU."""
+
+import os
+import tempfile
+from typing import Optional
+
+import torch
+import torch.backends.cudnn as cudnn
+import torch.distributed as dist
+from torch import nn
+
+from support import raises, rand
+
+
+def case_no_gpu():
+    torch.cuda.manual_seed(1)
+    torch.cuda.manual_seed_all(1)
+    torch.cuda.empty_cache()
+    torch.cuda.set_device(-1)
+    with torch.cuda.device(-1), torch.cuda.stream(None), torch.cuda.device_of(rand(1)):
+        draw = torch.rand(1)
+    modules = [torch.cuda, torch.xpu, torch.backends.mps, torch.accelerator, torch.cpu]
+    needing_one = [
+        torch.cuda.current_device,
+        torch.cuda.synchronize,
+        torch.cuda.get_device_name,
+        torch.cuda.get_rng_state,
+    ]
+    return (
+        draw,
+        [module.is_available() for module in modules],
+        [
+            torch.cuda.device_count(),
+            torch.cuda.memory_allocated(),
+            torch.cuda.max_memory_allocated(),
+            torch.cuda.memory_reserved(),
+        ],
+        torch.cuda.get_rng_state_all(),
+        (isinstance(draw, torch.cuda.FloatTensor), raises(lambda: torch.cuda.FloatTensor(2))),
+        [raises(function) for function in needing_one],
+        raises(lambda: torch.cuda.set_device(0)),
+    )
+
+
+def case_switches_are_remembered():
+    before = cudnn.benchmark, cudnn.deterministic, cudnn.enabled, torch.get_float32_matmul_precision()
+    with cudnn.flags(enabled=False, benchmark=True):
+        inside = cudnn.enabled, cudnn.benchmark
+    torch.set_float32_matmul_precision("high")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.set_num_threads(1)
+    with torch.backends.cuda.sdp_kernel(enable_flash=False):
+        flash = torch.backends.cuda.flash_sdp_enabled()
+    after = torch.backends.cuda.matmul.allow_tf32, torch.are_deterministic_algorithms_enabled(), torch.get_num_threads()
+    torch.set_float32_matmul_precision("highest")
+    torch.use_deterministic_algorithms(False)
+    return before, inside, cudnn.enabled, flash, after
+
+
+def case_version():
+    version = torch.__version__
+    others = ["1.4", "2.9.1", "2.16.0a0", "2.100", "3", (2, 2), (2, 17), "10.0"]
+    return version.split("+")[0], [(version > other, version <= other, other < version) for other in others]
+
+
+def case_autocast_without_a_gpu():
+    layer, seen = nn.Linear(2, 2), []
+
+    @torch.amp.autocast("cuda", enabled=False)
+    def decorated(x):
+        return layer(x)
+
+    regions = [torch.autocast("cuda"), torch.cuda.amp.autocast(), torch.autocast("cpu", enabled=False)]
+    for region in [*regions, torch.autocast("cpu", torch.float32), torch.autocast("cuda", torch.bfloat16)]:
+        with region:
+            seen.append(
+                (
+                    layer(rand(1, 2)),
+                    torch.is_autocast_enabled(),
+                    torch.is_autocast_enabled("cpu"),
+                    torch.get_autocast_dtype("cuda"),
+                )
+            )
+    return seen, decorated(rand(1, 2))
+
+
+def case_custom_function_under_amp():
+    class Double(torch.autograd.Function):
+        @staticmethod
+        @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float32)
+        def forward(ctx, x):
+            return x * 2
+
+        @staticmethod
+        @torch.cuda.amp.custom_bwd
+        def backward(ctx, grad):
+            return grad * 2
+
+    x = rand(2).requires_grad_()
+    Double.apply(x).sum().backward()
+    return x.grad
+
+
+def case_grad_scaler():
+    def run(scaler):
+        weight = nn.Parameter(rand(3))
+        optimizer = torch.optim.SGD([weight], lr=0.1)
+        seen = []
+        for step in range(7):
+            optimizer.zero_grad()
+            scaled = scaler.scale((weight**2).sum() * (float("inf") if step == 3 and scaler.is_enabled() else 1))
+            scaled.backward()
+            if step % 2:
+                scaler.unscale_(optimizer)
+            scaler.step(optimizer)
+            scaler.update()
+            seen.append((scaled, weight.detach().clone(), scaler.get_scale()))
+        scaler.load_state_dict(scaler.state_dict())
+        return seen, scaler.state_dict(), raises(scaler.update)
+
+    yield "no GPU", lambda: run(torch.cuda.amp.GradScaler())
+    yield "CPU", lambda: run(torch.amp.GradScaler("cpu", init_scale=1024.0, growth_interval=2))
+
+
+@torch.jit.script_if_tracing
+def scripted(x, bias: Optional[torch.Tensor] = None):
+    sizes = torch.jit.annotate(list[int], [])
+    sizes.append(x.size(0))
+    return x * sizes[0] if bias is None else x + bias
+
+
+class Marked(nn.Module):
+    gain: torch.jit.Final[float]
+
+    def __init__(self):
+        super().__init__()
+        self.gain = 2.0
+        self.layer = nn.Linear(2, 2)
+
+    @torch.jit.ignore
+    def bare(self):
+        return 1
+
+    @torch.jit.ignore(drop=False)
+    def called(self):
+        return 2
+
+    @torch.jit.export
+    def exported(self, x):
+        return x + 1
+
+    def forward(self, x):
+        return self.layer(x) * self.gain
+
+
+def case_jit_markers():
+    model, x = Marked(), rand(3, 2)
+    checks = [
+        ([1], list[int]),
+        ([1.0], list[int]),
+        (None, Optional[int]),
+        ({"a": x}, dict[str, torch.Tensor]),
+        ((1,), tuple[int, int]),
+    ]
+    with torch.profiler.record_function("label"):
+        outputs = scripted(x), model(x), model.exported(x)
+    states = (
+        torch.jit.is_scripting(),
+        torch.jit.is_tracing(),
+        torch.compiler.is_compiling(),
+        torch.onnx.is_in_onnx_export(),
+    )
+    return outputs, model.bare(), model.called(), states, [torch.jit.isinstance(*check) for check in checks]
+
+
+def case_compile():
+    model = Marked()
+    compiled = torch.compile(model, backend="eager")
+    compiled.gain = 3.0
+    compiled.eval()
+    compiled.load_state_dict({name: value + 1 for name, value in compiled.state_dict().items()})
+    function = torch.compile(backend="eager")(torch.compiler.disable(lambda x: x + 1))
+    forwarded = compiled._orig_mod is model, model.gain, model.training, compiled.training, compiled.bare()
+    return compiled(rand(1, 2)), compiled.state_dict(), forwarded, function(rand(1))
+
+
+def case_one_process_group():
+    before = dist.is_available(), dist.is_initialized(), raises(dist.get_rank), raises(dist.barrier)
+    with tempfile.TemporaryDirectory() as folder:
+        dist.init_process_group("gloo", "file://" + os.path.join(folder, "store"), world_size=1, rank=0)
+        x, gathered, objects = rand(2), [torch.zeros(2)], [None]
+        dist.all_reduce(x, op=dist.ReduceOp.MAX, async_op=True).wait()
+        dist.broadcast(x, 0)
+        dist.all_gather(gathered, x)
+        dist.all_gather_object(objects, {"a": 1})
+        dist.barrier()
+        inside = dist.get_rank(), dist.get_world_size(), str(dist.get_backend()), raises(lambda: dist.all_gather([], x))
+        order = list(torch.utils.data.DistributedSampler(range(5)))
+        dist.destroy_process_group()
+    return before, x, gathered, objects, inside, order, dist.is_initialized()
+
+
+def case_assertions():
+    x, nan = rand(3), torch.tensor(float("nan"))
+    pairs = [
+        (x, x + 1e-6),
+        (x, x + 1e-3),
+        (x, x.double()),
+        (x, x[None]),
+        (nan, nan),
+        (1.0, 1.0 + 1e-9),
+        (1, 2),
+        (x, x.tolist()),
+        (None, None),
+        ({"a": [x]}, {"a": (x,)}),
+        ({"a": x}, {"b": x}),
+        (torch.tensor(2**60), torch.tensor(2**60 + 1)),
+        (x.numpy(), x.numpy()),
+    ]
+    for options in ({}, {"rtol": 0, "atol": 0.01, "equal_nan": True, "check_dtype": False}, {"rtol": 1}):
+        for index, pair in enumerate(pairs):
+            if index != 11 or not options:
+                yield f"{index} {options}", lambda: raises(lambda: torch.testing.assert_close(*pair, **options))
+    yield "_assert", lambda: [raises(lambda: torch._assert(value, "message")) for value in (True, False, x.sum() > 99)]
+    yield "_check", lambda: [raises(lambda: torch._check(value)) for value in (True, False)]
+
+
+def case_overrides():
+    class Duck:
+        @classmethod
+        def __torch_function__(cls, func, types, args=(), kwargs=None):
+            return func.__name__, len(args), kwargs
+
+    def library_function(*values, **options):
+        if torch.overrides.has_torch_function(values):
+            return torch.overrides.handle_torch_function(library_function, values, *values, **options)
+        return "plain"
+
+    return library_function(rand(1), nn.Parameter(rand(1))), library_function(rand(1), Duck(), k=1)

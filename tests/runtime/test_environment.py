@@ -1,0 +1,113 @@
+"""What the runtime refuses of torch's environment, and the helpers that have no parity case."""
+
+import importlib
+import os
+import sys
+
+import paddle
+import pytest
+
+import paddlify_rt as rt
+from paddlify_rt._core import UnsupportedError
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: rt.autocast("cpu").__enter__(), "enabled=False"),
+        (lambda: rt.jit.save(rt.nn.ReLU(), "model.pt"), "paddle.jit.save"),
+        (lambda: rt.jit.load("model.pt"), "TorchScript"),
+        (lambda: rt.distributed.init_process_group("gloo", world_size=2, rank=0), "only one process"),
+        (lambda: rt.optim.Adam([rt.zeros(1)], differentiable=True), "differentiable"),
+    ],
+)
+def test_what_would_change_results_is_refused(attempt, message):
+    with pytest.raises(UnsupportedError, match=message):
+        attempt()
+
+
+def test_a_launcher_of_several_processes_is_refused(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    with pytest.raises(UnsupportedError, match="4 processes"):
+        rt.distributed.init_process_group("nccl")
+
+
+def test_script_and_trace_of_older_releases_keep_the_python():
+    @rt.jit.script
+    def double(x):
+        return x * 2
+
+    class Scripted(rt.jit.ScriptModule):
+        @rt.jit.script_method
+        def forward(self, x):
+            return double(x) + 1
+
+    assert rt.jit.trace(rt.jit.script(Scripted()), rt.zeros(1), check_trace=False)(rt.ones(1)).tolist() == [3]
+
+
+def test_compiled_extensions_do_not_load():
+    with pytest.raises(OSError, match="ops.so.*compiled against torch"):
+        rt.ops.load_library("ops.so")
+
+
+def test_adam_checks_replaced_state_before_using_raw_memory():
+    param = rt.nn.Parameter(rt.ones(64))
+    optimizer = rt.optim.Adam([param])
+    param.grad = rt.ones(64)
+    optimizer.step()
+    optimizer.state[param]["exp_avg"] = rt.zeros(3)
+    with pytest.raises((ValueError, RuntimeError)):
+        optimizer.step()
+
+
+def test_optimizers_train_paddles_own_layers():
+    layer = paddle.nn.Linear(2, 1, bias_attr=False)
+    before = layer.weight.numpy().copy()
+    layer(paddle.ones([1, 2])).sum().backward()
+    rt.optim.SGD(layer.parameters(), lr=0.5).step()
+    assert layer.weight.numpy() == pytest.approx(before - 0.5)
+
+
+def leave_mark(index, folder):
+    (folder / str(index)).touch()
+
+
+def fail_second(index, how):
+    if index == 1:
+        how()
+
+
+def test_started_processes_run_and_report_failures(tmp_path):
+    start = rt.multiprocessing.start_processes
+    start(leave_mark, (tmp_path,), nprocs=2, start_method="fork")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "1"]
+    with pytest.raises(rt.multiprocessing.ProcessRaisedException, match="(?s)process 1 .*ZeroDivisionError"):
+        start(fail_second, (lambda: 1 / 0,), nprocs=2, start_method="fork")
+    with pytest.raises(rt.multiprocessing.ProcessExitedException, match="exit code 7"):
+        start(fail_second, (lambda: os._exit(7),), nprocs=2, start_method="fork")
+
+
+def test_tensorboard_names_the_package_that_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorboardX", None)
+    monkeypatch.delitem(sys.modules, "paddlify_rt.utils.tensorboard", raising=False)
+    with pytest.raises(ImportError, match="pip install tensorboardX"):
+        importlib.import_module("paddlify_rt.utils.tensorboard")
+
+
+def test_tensorboard_records_tensors(tmp_path):
+    from tensorboardX.proto.event_pb2 import Event
+
+    from paddlify_rt.utils.tensorboard import SummaryWriter
+
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_scalar("loss", rt.tensor(2.0, requires_grad=True) * 2, 7)
+        writer.add_histogram("weights", rt.arange(5.0), global_step=8)
+        writer.add_image("input", rt.zeros(3, 4, 6), 9)
+    (path,) = tmp_path.iterdir()
+    data, values = path.read_bytes(), {}
+    while data:  # A record is its length, a checksum, the event and another checksum.
+        length = int.from_bytes(data[:8], "little")
+        event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
+        for value in event.summary.value:
+            values[event.step] = value
+    assert (values[7].tag, values[7].simple_value, values[8].histo.sum, values[9].image.width) == ("loss", 4, 10, 6)
