@@ -9,6 +9,7 @@ import numpy as np
 import paddle
 
 import paddlify_rt as rt
+from paddlify_rt import linalg
 from paddlify_rt._core import Tensor, cast, exporting, named_result, op, promote, sizes, to_array
 from paddlify_rt.linalg._common import Formula, Tensors, adjoint, check_matrix, diagonal_of, identity_like, transposed
 from paddlify_rt.linalg._triangular import permutation_matrix, unpack_factors
@@ -55,71 +56,71 @@ _DISTANCE_MODES = ("use_mm_for_euclid_dist_if_necessary", "use_mm_for_euclid_dis
 
 @op(method=True)
 def inverse(input: Tensor) -> Tensor:
-    return rt.linalg.inv(input)
+    return linalg.inv(input)
 
 
 @op(method=True)
 def pinverse(input: Tensor, rcond: float = 1e-15) -> Tensor:
-    return rt.linalg.pinv(input, rcond)
+    return linalg.pinv(input, rcond)
 
 
 @op(method=True)
 def det(input: Tensor) -> Tensor:
-    return rt.linalg.det(input)
+    return linalg.det(input)
 
 
 @op(method=True)
 def slogdet(input: Tensor) -> Any:
-    return _Slogdet(*rt.linalg.slogdet(input))
+    return _Slogdet(*linalg.slogdet(input))
 
 
 @op(method=True)
 def logdet(input: Tensor) -> Tensor:
-    sign, magnitude = rt.linalg.slogdet(input)
+    sign, magnitude = linalg.slogdet(input)
     return sign.log() + magnitude if input.is_complex() else rt.where(sign == -1, math.nan, magnitude)
 
 
 @op(method=True)
 def matrix_exp(input: Tensor) -> Tensor:
-    return rt.linalg.matrix_exp(input)
+    return linalg.matrix_exp(input)
 
 
 @op(method=True)
 def matrix_power(input: Tensor, n: int) -> Tensor:
-    return rt.linalg.matrix_power(input, n)
+    return linalg.matrix_power(input, n)
 
 
 @op
 def chain_matmul(*matrices: Tensor) -> Tensor:
-    return matrices[0].clone() if len(matrices) == 1 else rt.linalg.multi_dot(matrices)
+    return matrices[0].clone() if len(matrices) == 1 else linalg.multi_dot(matrices)
 
 
 @op(method=True)
 def svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> Any:
-    U, S, Vh = rt.linalg.svd(input, full_matrices=not (some and compute_uv))
+    U, S, Vh = linalg.svd(input, full_matrices=not (some and compute_uv))
     return _Svd(U, S, adjoint(Vh)) if compute_uv else _Svd(rt.zeros_like(U), S, rt.zeros_like(Vh))
 
 
 # torch 2.16 has removed `qr` and `cholesky`. Older programs still call them, and get what they meant.
 @op(method=True)
 def qr(input: Tensor, some: bool = True) -> Any:
-    return _Qr(*rt.linalg.qr(input, "reduced" if some else "complete"))
+    return _Qr(*linalg.qr(input, "reduced" if some else "complete"))
 
 
 @op(method=True)
 def cholesky(input: Tensor, upper: bool = False) -> Tensor:
-    return rt.linalg.cholesky(input, upper=upper)
+    return linalg.cholesky(input, upper=upper)
 
 
 @op(method=True)
 def orgqr(input: Tensor, input2: Tensor) -> Tensor:
-    return rt.linalg.householder_product(input, input2)
+    return linalg.householder_product(input, input2)
 
 
 @op(method=True)
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
     L = adjoint(input2) if upper else input2
-    return rt.linalg.solve_triangular(adjoint(L), rt.linalg.solve_triangular(L, input, upper=False), upper=True)
+    return linalg.solve_triangular(adjoint(L), linalg.solve_triangular(L, input, upper=False), upper=True)
 
 
 def _cholesky_inverse_backward(inputs: Tensors, outputs: Tensors, grads: Tensors) -> Tensors:
@@ -140,7 +141,7 @@ def cholesky_inverse(input: Tensor, upper: bool = False) -> Tensor:
 def triangular_solve(
     input: Tensor, A: Tensor, upper: bool = True, transpose: bool = False, unitriangular: bool = False
 ) -> Any:
-    X = rt.linalg.solve_triangular(
+    X = linalg.solve_triangular(
         transposed(A) if transpose else A, input, upper=upper != transpose, unitriangular=unitriangular
     )
     return _TriangularSolve(X, A.expand(sizes(X)[:-2] + sizes(A)[-2:]).clone())
@@ -148,12 +149,12 @@ def triangular_solve(
 
 @op(method=True)
 def lu(A: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, ...]:
-    return tuple(rt.linalg.lu_factor_ex(A, pivot=pivot))[: 3 if get_infos else 2]
+    return tuple(linalg.lu_factor_ex(A, pivot=pivot))[: 3 if get_infos else 2]
 
 
 @op(method=True)
 def lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor:
-    return rt.linalg.lu_solve(LU_data, LU_pivots, input)
+    return linalg.lu_solve(LU_data, LU_pivots, input)
 
 
 @op
@@ -168,7 +169,7 @@ def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
         if 3 not in input.shape:
             raise RuntimeError("cross: no dimension has length 3")
         dim = list(input.shape).index(3)
-    return rt.linalg.cross(input, other, dim=dim)
+    return linalg.cross(input, other, dim=dim)
 
 
 @op(method=True)
@@ -189,7 +190,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _DISTANCE_
         raise RuntimeError("cdist needs p >= 0 and two sets of rows with the same length and dtype")
     few_rows = all(0 <= x.shape[-2] <= _DIRECT_DISTANCE_ROWS for x in (x1, x2))
     if p != 2 or compute_mode == _DISTANCE_MODES[2] or (few_rows and compute_mode == _DISTANCE_MODES[0]):
-        return rt.linalg.vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
+        return linalg.vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
     # One product of padded rows, as in torch, so that near ties round the same way.
     squares1, squares2 = ((x * x).sum(-1, keepdim=True) for x in (x1, x2))
     left = rt.cat([x1 * -2, squares1, rt.ones_like(squares1)], -1)
@@ -203,7 +204,7 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
     if input.ndim != 2 or p < 0:
         raise RuntimeError("pdist needs a matrix and p >= 0")
     first, second = rt.triu_indices(input.shape[0], input.shape[0], 1)
-    return rt.linalg.vector_norm(rt.index_select(input, 0, first) - rt.index_select(input, 0, second), p, -1)
+    return linalg.vector_norm(rt.index_select(input, 0, first) - rt.index_select(input, 0, second), p, -1)
 
 
 def _check_weights(name: str, weights: Tensor, count: int, floating: bool) -> None:
@@ -252,10 +253,10 @@ def svd_lowrank(
     wide = A.shape[-2] < A.shape[-1]
     tall = adjoint(A) if wide else A
     probes = rt.randn(tall.shape[-1], 6 if q is None else q, dtype=A.dtype, device=A.device)
-    basis = rt.linalg.qr(tall @ probes).Q
+    basis = linalg.qr(tall @ probes).Q
     for _ in range(2 if niter is None else niter):
-        basis = rt.linalg.qr(tall @ rt.linalg.qr(adjoint(tall) @ basis).Q).Q
-    U, S, Vh = rt.linalg.svd(adjoint(basis) @ tall, full_matrices=False)
+        basis = linalg.qr(tall @ linalg.qr(adjoint(tall) @ basis).Q).Q
+    U, S, Vh = linalg.svd(adjoint(basis) @ tall, full_matrices=False)
     return (adjoint(Vh), S, basis @ U) if wide else (basis @ U, S, adjoint(Vh))
 
 

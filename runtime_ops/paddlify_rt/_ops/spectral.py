@@ -9,6 +9,7 @@ import numpy as np
 import paddle
 
 import paddlify_rt as rt
+from paddlify_rt import fft
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, finish, from_array, op
 
 __all__ = ["bartlett_window", "blackman_window", "hamming_window", "hann_window", "istft", "kaiser_window", "stft"]
@@ -79,8 +80,10 @@ def _hop_and_window(
     return hop, length, _padded(window, before, n_fft - length - before)
 
 
-def _padded(x: Tensor, before: int, after: int) -> Tensor:
-    return rt.nn.functional.pad(x, (before, after)) if before or after else x
+def _padded(x: Tensor, before: int, after: int, mode: str = "constant") -> Tensor:
+    from paddlify_rt.nn.functional import pad  # nn loads on first use
+
+    return pad(x, (before, after), mode) if before or after else x
 
 
 @op(method=True)
@@ -104,14 +107,14 @@ def stft(
     n_fft = int(n_fft)
     hop, length, window = _hop_and_window(input, n_fft, hop_length, win_length, window)
     if center:
-        input = rt.nn.functional.pad(input.unsqueeze(-2), (n_fft // 2, n_fft // 2), pad_mode).squeeze(-2)
+        input = _padded(input.unsqueeze(-2), n_fft // 2, n_fft // 2, pad_mode).squeeze(-2)
     elif align_to_window:
         input = _padded(input, (n_fft - length) // 2, (n_fft - length) // 2)
     if isinstance(input.shape[-1], int) and 0 <= input.shape[-1] < n_fft:
         raise RuntimeError(f"stft: n_fft={n_fft} exceeds the signal's {input.shape[-1]} points")
     frames = paddle.signal.frame(input, n_fft, hop).mT * window
     halved = not frames.is_complex() if onesided is None else onesided
-    spectrum = (rt.fft.rfft if halved else rt.fft.fft)(frames, norm="ortho" if normalized else None).mT
+    spectrum = (fft.rfft if halved else fft.fft)(frames, norm="ortho" if normalized else None).mT
     # Programs for torch 1.x leave return_complex out, and get the real pairs that they expect.
     as_complex = frames.is_complex() if return_complex is None else return_complex
     return spectrum if as_complex else rt.view_as_real(spectrum)
@@ -140,7 +143,7 @@ def istft(
         raise RuntimeError(f"istft: {bins} frequencies and a hop of {hop} do not fit n_fft and win_length")
     if halved if return_complex else window.is_complex():
         raise RuntimeError("istft: a complex signal needs all frequencies and return_complex=True")
-    inverse = rt.fft.ifft if return_complex else rt.fft.irfft
+    inverse = fft.ifft if return_complex else fft.irfft
     frames = inverse(input, n_fft, -2, "ortho" if normalized else None) * window.unsqueeze(-1)
     weights = (window * window).unsqueeze(-1).expand(n_fft, input.size(-1))
     start = n_fft // 2 if center else 0

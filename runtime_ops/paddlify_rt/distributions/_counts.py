@@ -15,7 +15,8 @@ _ODDS = {"probs": constraints.unit_interval, "logits": constraints.real}
 
 
 def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
-    return rt.nn.functional.binary_cross_entropy_with_logits(*broadcast_all(logits, target), reduction="none")
+    logits, target = broadcast_all(logits, target)
+    return rt.nn.functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
 
 
 class Bernoulli(Binary):

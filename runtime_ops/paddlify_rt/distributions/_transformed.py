@@ -84,7 +84,7 @@ class Gumbel(TransformedDistribution):
     def __init__(self, loc: Any, scale: Any, validate_args: bool | None = None) -> None:
         self.loc, self.scale = broadcast_all(loc, scale)
         limits = rt.finfo(self.loc.dtype)
-        unit = Uniform(*(rt.full_like(self.loc, end) for end in (limits.tiny, 1 - limits.eps)), validate_args=False)
+        unit = Uniform(rt.full_like(self.loc, limits.tiny), rt.full_like(self.loc, 1 - limits.eps), validate_args=False)
         logarithm = ExpTransform().inv
         steps = [logarithm, AffineTransform(0, -1.0), logarithm, AffineTransform(self.loc, -self.scale)]
         super().__init__(unit, steps, validate_args)

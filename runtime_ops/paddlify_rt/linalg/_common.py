@@ -107,7 +107,8 @@ class Formula(NamedTuple):
     def __call__(self, *inputs: Tensor, **options: Any) -> Tensors:
         if exporting() or not paddle.is_grad_enabled() or all(x.stop_gradient for x in inputs):
             return self.forward(*inputs, **options)
-        return _FormulaLayer.apply(self, options, *inputs)
+        # Not `mark_non_differentiable`, which makes the node own an output so that neither is ever freed.
+        return [x if x.dtype in _MATRIX_TYPES else x.detach() for x in _FormulaLayer.apply(self, options, *inputs)]
 
 
 class _FormulaLayer(paddle.autograd.PyLayer):
@@ -119,7 +120,6 @@ class _FormulaLayer(paddle.autograd.PyLayer):
         ctx.needed = [not x.stop_gradient for x in inputs]
         ctx.save_for_backward(*inputs)
         ctx.set_materialize_grads(False)
-        ctx.mark_non_differentiable(*(x for x in outputs if x.dtype not in _MATRIX_TYPES))
         return outputs
 
     @staticmethod
