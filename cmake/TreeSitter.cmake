@@ -64,5 +64,6 @@ set(core ${unpacked}/tree_sitter-0.27.0/tree_sitter/core/lib)
 set(grammar ${unpacked}/tree_sitter_python-0.25.0/src)
 add_library(tree_sitter STATIC ${core}/src/lib.c ${grammar}/parser.c ${unpacked}/tree_sitter_python-0.23.6/src/scanner.c)
 target_include_directories(tree_sitter SYSTEM PUBLIC ${core}/include PRIVATE ${core}/src ${grammar})
-target_compile_definitions(tree_sitter PRIVATE _DEFAULT_SOURCE)
+# The scanner must allocate as the runtime does; see python/parser_memory.h.
+target_compile_definitions(tree_sitter PRIVATE _DEFAULT_SOURCE TREE_SITTER_REUSE_ALLOCATOR)
 set_target_properties(tree_sitter PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)

@@ -24,6 +24,7 @@ add_library(paddlify_converter STATIC
   python/import_statements.cpp
   python/importer.cpp
   python/names.cpp
+  python/parser_memory.cpp
   python/project_index.cpp
   python/rule_cases.cpp
   python/scopes.cpp

@@ -110,7 +110,9 @@ def family_of(module: str) -> str:
 def render_family(modules: dict[str, Members]) -> str:
     blocks = []
     for module, members in sorted(modules.items()):
-        lines = ",".join(f"\n  {json.dumps(name)}: {json.dumps(keywords)}" for name, keywords in sorted(members.items()))
+        lines = ",".join(
+            f"\n  {json.dumps(name)}: {json.dumps(keywords)}" for name, keywords in sorted(members.items())
+        )
         blocks.append(f'"{module}": {{{lines}}}')
     return HEADER + '"runtime": {\n' + ",\n".join(blocks) + "\n}}\n"
 

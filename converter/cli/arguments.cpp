@@ -28,11 +28,13 @@ std::variant<Arguments, ExitCode> parse_arguments(int argc, char** argv) {
     };
     command->add_option("SRC", request.source, "A project folder, or one Python file")->required()->type_name("");
     add_list("--with", request.packages, "PKG,...", "Also convert these installed packages")->delimiter(',');
-    command->add_option("--python", request.python, "The interpreter that has the --with packages")->type_name("PYTHON");
+    command->add_option("--python", request.python, "The interpreter that has the --with packages")
+        ->type_name("PYTHON");
     add_list("--rules", request.rule_files, "FILE", "Add or override rules; may be repeated");
     add_list("--exclude", request.excludes, "GLOB", "Leave out matching files and folders; may be repeated");
     command->add_option("--output-format", format, "The form of the report")->check(CLI::IsMember({"text", "json"}));
-    command->add_option("-j,--jobs", request.jobs, "Threads; the default is one per core")->check(CLI::Range(1U, 1024U));
+    command->add_option("-j,--jobs", request.jobs, "Threads; the default is one per core")
+        ->check(CLI::Range(1U, 1024U));
     command->add_flag("-v,--verbose", arguments.verbose, "Show progress, and every diagnostic inside --with packages");
   }
 

@@ -40,12 +40,14 @@ bool looks_like_script(const Module& module) {
   return false;
 }
 
-void add_forwarding_modules(const std::set<std::string>& folders, const std::vector<std::string>& packages, Tree& tree) {
+void add_forwarding_modules(const std::set<std::string>& folders, const std::vector<std::string>& packages,
+                            Tree& tree) {
   for (const std::string& folder : folders) {
     for (const std::string& package : packages) {
       // The project's own module of that name came first before, and still does.
       const std::string stem = join_name(folder, package, '/');
-      if (!tree.contains(stem + "/__init__.py")) tree.try_emplace(stem + ".py", Entry{.content = forwarding_module(folder, package)});
+      if (!tree.contains(stem + "/__init__.py"))
+        tree.try_emplace(stem + ".py", Entry{.content = forwarding_module(folder, package)});
     }
   }
 }

@@ -32,7 +32,8 @@ struct PythonFile {
   decltype(Translation::uses) uses;
 
   void report(Code code, const LineIndex& lines, Offset offset, std::string message) {
-    diagnostics.push_back({code, *path, std::move(message), lines.line_of(offset), lines.column_of(offset), entry->package});
+    diagnostics.push_back(
+        {code, *path, std::move(message), lines.line_of(offset), lines.column_of(offset), entry->package});
   }
 };
 
@@ -64,7 +65,8 @@ class Conversion {
         rules_(load_all_rules(request.rule_files)),
         output_(request.output.empty() ? "" : real_path(request.output)),
         // The input may itself be a package, which its modules import by name.
-        project_location_(join_name(kProjectRoot, is_folder(request.source) ? last_part(real_path(request.source), '/') : "_", '/')) {}
+        project_location_(join_name(
+            kProjectRoot, is_folder(request.source) ? last_part(real_path(request.source), '/') : "_", '/')) {}
 
   void read() {
     for (const std::string& name : request_.packages) {
@@ -87,11 +89,13 @@ class Conversion {
   }
 
   void parse() {
-    parallel_for(files_.size(), request_.jobs, [&](size_t i) { files_[i].source = read_file(files_[i].entry->origin); });
+    parallel_for(files_.size(), request_.jobs,
+                 [&](size_t i) { files_[i].source = read_file(files_[i].entry->origin); });
     // Largest first, so that no thread is left alone with a big file at the end.
     order_.resize(files_.size());
     std::iota(order_.begin(), order_.end(), 0);
-    std::sort(order_.begin(), order_.end(), [&](size_t a, size_t b) { return files_[a].source.size() > files_[b].source.size(); });
+    std::sort(order_.begin(), order_.end(),
+              [&](size_t a, size_t b) { return files_[a].source.size() > files_[b].source.size(); });
     parallel_for(files_.size(), request_.jobs, [&](size_t i) { parse(files_[order_[i]]); });
   }
 
@@ -100,7 +104,8 @@ class Conversion {
     for (const PythonFile& file : files_) {
       if (file.module) modules.push_back(file.module.get());
     }
-    const ProjectIndex index(modules, {project_location_, project_location_ + "/src", std::string(kPackageRoot)}, rules_);
+    const ProjectIndex index(modules, {project_location_, project_location_ + "/src", std::string(kPackageRoot)},
+                             rules_);
     uses_torch_ = index.uses_torch();
     parallel_for(files_.size(), request_.jobs, [&](size_t i) { translate(files_[order_[i]], index); });
     for (const PythonFile& file : files_) tally(file);
@@ -116,7 +121,8 @@ class Conversion {
   void write() {
     const auto support = tree_.try_emplace(std::string(kSupportFolder), Entry{Entry::Type::Folder, 0755}).first;
     if (support->second.type != Entry::Type::Folder) {
-      throw UserError(concat({"the input holds ", kSupportFolder, ", a name that the output needs; leave it out with --exclude"}));
+      throw UserError(
+          concat({"the input holds ", kSupportFolder, ", a name that the output needs; leave it out with --exclude"}));
     }
     add_support_packages();
     std::vector<FileMap> maps;
@@ -130,31 +136,39 @@ class Conversion {
   Result finish() && {
     auto& diagnostics = result_.report.diagnostics;
     // The project's own come last, nearest to the summary.
-    const auto position = [](const Diagnostic& d) { return std::make_tuple(d.package.empty(), std::string_view(d.path), d.line, d.column); };
-    std::stable_sort(diagnostics.begin(), diagnostics.end(), [&](const auto& a, const auto& b) { return position(a) < position(b); });
+    const auto position = [](const Diagnostic& d) {
+      return std::make_tuple(d.package.empty(), std::string_view(d.path), d.line, d.column);
+    };
+    std::stable_sort(diagnostics.begin(), diagnostics.end(),
+                     [&](const auto& a, const auto& b) { return position(a) < position(b); });
     return std::move(result_);
   }
 
  private:
-  Tally& tally_of(const Entry& entry) { return entry.package.empty() ? result_.report.project : result_.report.packages[entry.package]; }
+  Tally& tally_of(const Entry& entry) {
+    return entry.package.empty() ? result_.report.project : result_.report.packages[entry.package];
+  }
 
   void note_other_file(const std::string& path, const Entry& entry) {
     ++tally_of(entry).other_files;
     if (entry.type != Entry::Type::File || !entry.package.empty()) return;
     if (links_libtorch(path, entry)) {
-      result_.report.diagnostics.push_back({code::kCompiledExtension, path, "compiled against libtorch, so it will not load"});
+      result_.report.diagnostics.push_back(
+          {code::kCompiledExtension, path, "compiled against libtorch, so it will not load"});
     } else if (may_name_torch(path) && contains_word(read_file(entry.origin), kTorch)) {
       result_.report.diagnostics.push_back({code::kNotConverted, path, "names torch, and is copied unchanged"});
     }
   }
 
   void parse(PythonFile& file) const {
-    const std::string location = file.entry->package.empty() ? join_name(project_location_, *file.path, '/')
-                                                             : concat({kPackageRoot, file.path->substr(kSupportFolder.size())});
+    const std::string location = file.entry->package.empty()
+                                     ? join_name(project_location_, *file.path, '/')
+                                     : concat({kPackageRoot, file.path->substr(kSupportFolder.size())});
     try {
       file.module = std::make_unique<Module>(location, file.source);
     } catch (const SyntaxError& error) {
-      file.report(code::kSyntaxError, LineIndex(file.source), error.offset, concat({error.what(), "; the file is copied unchanged"}));
+      file.report(code::kSyntaxError, LineIndex(file.source), error.offset,
+                  concat({error.what(), "; the file is copied unchanged"}));
     }
   }
 
@@ -164,7 +178,8 @@ class Conversion {
     file.uses = std::move(translation.uses);
     if (!translation.findings.empty()) {
       const LineIndex lines(file.source);
-      for (Finding& finding : translation.findings) file.report(finding.code, lines, finding.offset, std::move(finding.message));
+      for (Finding& finding : translation.findings)
+        file.report(finding.code, lines, finding.offset, std::move(finding.message));
     }
     if (translation.edits.empty()) return;
     try {

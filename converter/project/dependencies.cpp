@@ -106,13 +106,15 @@ void add_module(const std::string& path, const std::string& module, Tree& tree, 
     tree[name] = std::move(entry);
   }
   // Wheels keep the libraries that their extensions load in a folder beside the package.
-  if (keeps_extension && is_folder(path + ".libs")) add_installed(path + ".libs", module + ".libs", module, tree, diagnostics);
+  if (keeps_extension && is_folder(path + ".libs"))
+    add_installed(path + ".libs", module + ".libs", module, tree, diagnostics);
 }
 
 }  // namespace
 
 bool links_libtorch(const std::string& path, const Entry& entry) {
-  if (entry.type != Entry::Type::File || !(path.ends_with(".so") || path.ends_with(".dylib") || path.ends_with(".pyd"))) {
+  if (entry.type != Entry::Type::File ||
+      !(path.ends_with(".so") || path.ends_with(".dylib") || path.ends_with(".pyd"))) {
     return false;
   }
   const std::string content = read_file(entry.origin);
@@ -128,7 +130,8 @@ std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, 
     const auto key = first_part(record, '=');
     const std::string value(record.substr(std::min(record.size(), key.size() + 1)));
     if (key == "missing") {
-      throw UserError(concat({"--with ", value, ": ", python, " has no such package; choose its environment with --python"}));
+      throw UserError(
+          concat({"--with ", value, ": ", python, " has no such package; choose its environment with --python"}));
     }
     if (key == "found") dependencies.emplace_back();
     if (dependencies.empty()) continue;
@@ -137,7 +140,8 @@ std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, 
     if (key == "distribution") dependency.distribution = value;
     if (key == "requires") dependency.requirements.push_back(value);
     if (key == "path") add_module(value, dependency.modules.back(), tree, diagnostics);
-    if (key == "metadata") add_installed(value, std::string(last_part(value, '/')), dependency.modules.back(), tree, diagnostics);
+    if (key == "metadata")
+      add_installed(value, std::string(last_part(value, '/')), dependency.modules.back(), tree, diagnostics);
   }
   return dependencies;
 }

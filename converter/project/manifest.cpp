@@ -43,7 +43,9 @@ std::string percent_decoded(std::string_view text) {
 bool stays_inside(std::string_view path) {
   const auto parts = split(path, '/');
   return !path.empty() && path.find('\0') == std::string_view::npos &&
-         std::none_of(parts.begin(), parts.end(), [](auto part) { return is_one_of(part, {"", ".", ".."}); });
+         std::none_of(parts.begin(), parts.end(), [](auto part) {
+           return is_one_of(part, {"", ".", ".."});
+         });
 }
 
 }  // namespace
@@ -57,9 +59,12 @@ std::string render_manifest(const Manifest& manifest) {
 }
 
 Manifest parse_manifest(std::string_view name, std::string_view json) {
-  const auto fail = [&](std::string_view cause) { return UserError(concat({name, " is not a usable manifest: ", cause})); };
+  const auto fail = [&](std::string_view cause) {
+    return UserError(concat({name, " is not a usable manifest: ", cause}));
+  };
   const Json root = Json::parse(json, nullptr, false);
-  if (!root.contains("version") || !root.contains("entries") || !root["entries"].is_object()) throw fail("it is damaged");
+  if (!root.contains("version") || !root.contains("entries") || !root["entries"].is_object())
+    throw fail("it is damaged");
   if (root["version"] != kManifestVersion) throw fail("another version of paddlify wrote it");
   Manifest manifest;
   for (const auto& [key, fingerprint] : root["entries"].get_ref<const Json::object_t&>()) {

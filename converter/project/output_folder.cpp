@@ -130,7 +130,8 @@ class Writer {
 
   static bool has_mode(const std::string& path, const Entry& entry) {
     struct stat status {};
-    return entry.type == Entry::Type::Link || (lstat(path.c_str(), &status) == 0 && (status.st_mode & 0777U) == entry.mode);
+    return entry.type == Entry::Type::Link ||
+           (lstat(path.c_str(), &status) == 0 && (status.st_mode & 0777U) == entry.mode);
   }
 
   static void make_folder(const std::string& path, uint32_t mode) {
@@ -182,11 +183,13 @@ void check_output_folder(const std::string& output, const std::string& source) {
   const bool is_earlier_output = fingerprint_on_disk(concat({output, "/", kSupportFolder})) == kFolder &&
                                  is_file(concat({output, "/", kManifestPath}));
   if (!is_earlier_output && !list_folder(output).empty()) {
-    throw UserError(concat({"the output folder ", output, " holds files that paddlify did not write; choose a new or empty one"}));
+    throw UserError(
+        concat({"the output folder ", output, " holds files that paddlify did not write; choose a new or empty one"}));
   }
 }
 
-void write_output_folder(const std::string& output, const Tree& tree, unsigned jobs, std::vector<Diagnostic>& diagnostics) {
+void write_output_folder(const std::string& output, const Tree& tree, unsigned jobs,
+                         std::vector<Diagnostic>& diagnostics) {
   std::error_code error;
   fs::create_directories(output, error);
   if (error) throw UserError(concat({"cannot create ", output, ": ", error.message()}));

@@ -14,6 +14,7 @@ void check_output_folder(const std::string& output, const std::string& source);
 
 // Makes `output` hold `tree`. Only what the manifest lists, unchanged since, is replaced or removed.
 // If anything else is in the way, throws UserError before changing a byte.
-void write_output_folder(const std::string& output, const Tree& tree, unsigned jobs, std::vector<Diagnostic>& diagnostics);
+void write_output_folder(const std::string& output, const Tree& tree, unsigned jobs,
+                         std::vector<Diagnostic>& diagnostics);
 
 }  // namespace paddlify

@@ -16,7 +16,8 @@ bool is_requirements_file(std::string_view path) {
 
 std::string normalised(std::string_view name) {
   std::string result = lower_case(name);
-  std::replace_if(result.begin(), result.end(), [](char c) { return c == '-' || c == '.'; }, '_');
+  std::replace_if(
+      result.begin(), result.end(), [](char c) { return c == '-' || c == '.'; }, '_');
   return result;
 }
 
@@ -26,7 +27,8 @@ std::string required_name(std::string_view line) {
   const auto is_name_char = [](char c) { return is_word_char(c) || c == '-' || c == '.'; };
   const auto length = static_cast<size_t>(std::find_if_not(line.begin(), line.end(), is_name_char) - line.begin());
   const auto rest = trim(line.substr(length));
-  const bool is_name = length > 0 && is_word_char(line.front()) && (rest.empty() || contains("[(<>=!~;@#\\-", rest.substr(0, 1)));
+  const bool is_name =
+      length > 0 && is_word_char(line.front()) && (rest.empty() || contains("[(<>=!~;@#\\-", rest.substr(0, 1)));
   return is_name ? normalised(line.substr(0, length)) : "";
 }
 
@@ -111,7 +113,8 @@ class Rewriter {
     for (const Dependency& dependency : dependencies_) {
       for (const std::string& requirement : dependency.requirements) {
         const std::string name = required_name(requirement);
-        if (name == "torch" || listed.contains(name) || converted_.contains(name) || rules_.needs_torch.contains(name)) continue;
+        if (name == "torch" || listed.contains(name) || converted_.contains(name) || rules_.needs_torch.contains(name))
+          continue;
         lines.push_back(printable(requirement));
       }
     }
@@ -133,7 +136,9 @@ void rewrite_requirements(Tree& tree, std::string_view wheel, const std::vector<
   Rewriter rewriter(wheel, dependencies, rules, diagnostics);
   for (auto& [path, entry] : tree) {
     if (!entry.package.empty() || !is_requirements_file(path)) continue;
-    const std::string text = entry.type != Entry::Type::File ? "" : entry.content ? *entry.content : read_file(entry.origin);
+    const std::string text = entry.type != Entry::Type::File ? ""
+                             : entry.content                 ? *entry.content
+                                                             : read_file(entry.origin);
     if (entry.type == Entry::Type::File && text.find('\0') == std::string::npos) {
       entry.content = rewriter.rewrite(path, text);
     } else if (entry.type == Entry::Type::File || path == kMainFile) {

@@ -38,7 +38,8 @@ struct Member {
 
 Member pack(const std::string& name, std::string_view content) {
   z_stream stream{};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK) throw std::bad_alloc();
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, -MAX_WBITS, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
   std::string deflated(deflateBound(&stream, content.size()), '\0');
   stream.next_in = reinterpret_cast<const Bytef*>(content.data());
   stream.avail_in = static_cast<uInt>(content.size());
@@ -49,8 +50,9 @@ Member pack(const std::string& name, std::string_view content) {
   deflated.resize(stream.total_out);
   deflateEnd(&stream);
   if (result != Z_STREAM_END) throw std::logic_error("zlib could not compress " + name);
-  return {name, std::move(deflated), concat({name, ",sha256=", digest_of(content), ",", std::to_string(content.size()), "\n"}),
-          content.size(), checksum};
+  return {name, std::move(deflated),
+          concat({name, ",sha256=", digest_of(content), ",", std::to_string(content.size()), "\n"}), content.size(),
+          checksum};
 }
 
 // Little-endian fields, each a value and its width in bytes.
@@ -71,15 +73,23 @@ std::string zip(const std::vector<Member>& members) {
   std::string body;
   std::string directory;
   for (const Member& member : members) {
-    const std::string common =
-        fields({{kZipVersion, 2}, {kUtf8Names, 2}, {Z_DEFLATED, 2}, {0, 2}, {kFirstOfJanuary1980, 2}, {member.checksum, 4},
-                {member.deflated.size(), 4}, {member.size, 4}, {member.name.size(), 2}, {0, 2}});
+    const std::string common = fields({{kZipVersion, 2},
+                                       {kUtf8Names, 2},
+                                       {Z_DEFLATED, 2},
+                                       {0, 2},
+                                       {kFirstOfJanuary1980, 2},
+                                       {member.checksum, 4},
+                                       {member.deflated.size(), 4},
+                                       {member.size, 4},
+                                       {member.name.size(), 2},
+                                       {0, 2}});
     directory += concat({"PK\1\2", fields({{kMadeOnUnix + kZipVersion, 2}}), common,
                          fields({{0, 6}, {kRegularFile, 4}, {body.size(), 4}}), member.name});
     body += concat({"PK\3\4", common, member.name, member.deflated});
   }
-  return concat({body, directory, "PK\5\6",
-                 fields({{0, 4}, {members.size(), 2}, {members.size(), 2}, {directory.size(), 4}, {body.size(), 4}, {0, 2}})});
+  return concat(
+      {body, directory, "PK\5\6",
+       fields({{0, 4}, {members.size(), 2}, {members.size(), 2}, {directory.size(), 4}, {body.size(), 4}, {0, 2}})});
 }
 
 // The kernels are a shared library, so the wheel is for this kind of machine.
@@ -98,7 +108,8 @@ void add_unpacked_runtime(const std::string& runtime, Tree& tree) {
 std::string add_runtime_wheel(const std::string& runtime, unsigned jobs, Tree& tree) {
   std::vector<std::pair<std::string, std::string>> files;
   for (const auto& [path, entry] : read_runtime(runtime, std::string(kRuntimeModule))) {
-    if (entry.type != Entry::Type::Folder) files.emplace_back(path, concat({runtime, path.substr(kRuntimeModule.size())}));
+    if (entry.type != Entry::Type::Folder)
+      files.emplace_back(path, concat({runtime, path.substr(kRuntimeModule.size())}));
   }
   std::vector<Member> members(files.size());
   parallel_for(files.size(), jobs, [&](size_t i) { members[i] = pack(files[i].first, read_file(files[i].second)); });
@@ -108,8 +119,9 @@ std::string add_runtime_wheel(const std::string& runtime, unsigned jobs, Tree& t
   members.push_back(pack(info + "METADATA", "Metadata-Version: 2.1\nName: paddlify-rt\nVersion: " PADDLIFY_VERSION
                                             "\nSummary: The runtime of projects converted by paddlify\n"
                                             "License: Apache-2.0\nRequires-Python: >=3.9\n"));
-  members.push_back(pack(info + "WHEEL",
-                         concat({"Wheel-Version: 1.0\nGenerator: paddlify\nRoot-Is-Purelib: false\nTag: ", wheel_tag(), "\n"})));
+  members.push_back(
+      pack(info + "WHEEL",
+           concat({"Wheel-Version: 1.0\nGenerator: paddlify\nRoot-Is-Purelib: false\nTag: ", wheel_tag(), "\n"})));
   std::string record;
   for (const Member& member : members) record += member.record;
   members.push_back(pack(info + "RECORD", concat({record, info, "RECORD,,\n"})));

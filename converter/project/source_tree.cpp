@@ -97,7 +97,8 @@ class Walker {
     if (written.is_relative() && !is_within(inner.string(), "..", '/')) return written;
     std::string target = real_path(origin.parent_path() / written);
     if (is_within(target, root_, '/')) return fs::path(target).lexically_relative(origin.parent_path());
-    const auto names = is_folder(target) && access(target.c_str(), R_OK) == 0 ? list_folder(target) : std::vector<std::string>{};
+    const auto names =
+        is_folder(target) && access(target.c_str(), R_OK) == 0 ? list_folder(target) : std::vector<std::string>{};
     if (std::any_of(names.begin(), names.end(), [](const std::string& name) { return name.ends_with(".py"); })) {
       report(code::kNotConverted, path, "links to Python code outside the input, which is not converted");
     }
@@ -112,7 +113,8 @@ class Walker {
 
 }  // namespace
 
-void add_source_tree(const std::string& root, const WalkOptions& options, Tree& tree, std::vector<Diagnostic>& diagnostics) {
+void add_source_tree(const std::string& root, const WalkOptions& options, Tree& tree,
+                     std::vector<Diagnostic>& diagnostics) {
   if (is_folder(root)) {
     Walker(real_path(root), options, tree, diagnostics).walk(list_folder(root));
     return;

@@ -16,7 +16,8 @@ struct WalkOptions {
 };
 
 // Adds the contents of the folder `root` to `tree`; or the file `root` itself, under its name.
-void add_source_tree(const std::string& root, const WalkOptions& options, Tree& tree, std::vector<Diagnostic>& diagnostics);
+void add_source_tree(const std::string& root, const WalkOptions& options, Tree& tree,
+                     std::vector<Diagnostic>& diagnostics);
 
 // Absolute, with links resolved as far as the path exists.
 std::string real_path(const std::string& path);

@@ -15,14 +15,16 @@ bool replace_chain(FileContext& file, const ExternalChain& chain, Node node, std
 void rewrite_module_name(FileContext& file, Node argument) {
   if (argument.is(Syntax::Keyword)) argument = argument.child(Field::Value);
   Node string = argument;
-  while (string.is(Syntax::Binary, Syntax::Call, Syntax::Attribute, Syntax::ConcatenatedString)) string = string.first_child();
+  while (string.is(Syntax::Binary, Syntax::Call, Syntax::Attribute, Syntax::ConcatenatedString))
+    string = string.first_child();
   if (!string.is(Syntax::String)) return;
   const ByteRange contents = string_contents(string);
   const auto text = contents.of(file.source());
   const auto prefix = file.rules.support(text).redirect;
   // "torch" + suffix may well spell torchvision.
   if (prefix.empty() || (prefix.size() == text.size() && string != argument)) return;
-  file.out.replace({contents.begin, contents.begin + static_cast<Offset>(prefix.size())}, file.rules.redirected(prefix), prefix);
+  file.out.replace({contents.begin, contents.begin + static_cast<Offset>(prefix.size())}, file.rules.redirected(prefix),
+                   prefix);
   file.out.count(prefix, Outcome::Runtime);
 }
 
@@ -149,7 +151,8 @@ void rewrite_api_use(FileContext& file, Node root) {
   if (!chain) return;
   rewrite_probe(file, *chain);
   if (file.rules.in_place_functions.contains(chain->path)) file.importer.require_marker(root);
-  if (const auto* rules = find_in(file.rules.rules, chain->path); rules != nullptr && apply_rules(file, *chain, *rules)) {
+  if (const auto* rules = find_in(file.rules.rules, chain->path);
+      rules != nullptr && apply_rules(file, *chain, *rules)) {
     return;
   }
   const Support support = file.rules.support(chain->path);

@@ -24,7 +24,8 @@ void FileRewrite::manual(Code code, Node node, std::string_view name, std::strin
   count(name, Outcome::Manual);
   report(code, node, std::move(message));
   // A line that has a comment of its own keeps it as it is; ours goes above.
-  const auto end = line_end(node.begin());
+  // An import may be rewritten as a whole, so there the comment waits for its end.
+  const auto end = line_end(node.parent().is(Syntax::ImportFrom) ? node.parent().end() : node.begin());
   std::string& comment =
       end.has_comment ? leading_comments_[logical_line_start(node.begin())] : trailing_comments_[end.offset];
   const std::string note = concat({"paddlify[", code.id, "] ", name});
@@ -38,7 +39,8 @@ Offset FileRewrite::logical_line_start(Offset offset) const {
 
 LineLayout::End FileRewrite::line_end(Offset offset) const {
   const auto& ends = tree_.layout().ends;
-  return *std::partition_point(ends.begin(), ends.end(), [&](const LineLayout::End& end) { return end.offset < offset; });
+  return *std::partition_point(ends.begin(), ends.end(),
+                               [&](const LineLayout::End& end) { return end.offset < offset; });
 }
 
 // f"{x.max()=}" prints its own source, so an edit inside it would change the output.
@@ -50,7 +52,9 @@ void FileRewrite::keep_debug_field_labels() {
     const Node field = tree_.node(id);
     if (!field.is(Syntax::Interpolation)) continue;
     const Offset equals = next_token(source, field.first_child().end());
-    const auto is_inside = [&](const Edit& edit) { return ByteRange{field.begin(), equals}.contains(edit.range.begin); };
+    const auto is_inside = [&](const Edit& edit) {
+      return ByteRange{field.begin(), equals}.contains(edit.range.begin);
+    };
     const auto edits = result_.edits.begin();
     if (source[equals] != '=' || std::none_of(edits, edits + static_cast<ptrdiff_t>(edit_count), is_inside)) continue;
     const Offset after = next_token(source, equals + 1);

@@ -110,14 +110,18 @@ void remove_items(FileContext& file, Items items, const std::vector<std::string>
 // No item stays. Comments between the names do, inside an empty pair of parentheses.
 void replace_whole_statement(FileContext& file, Items items, const std::vector<std::string>& moved) {
   const Node statement = items.front().statement();
+  const bool has_comments = contains(statement.text(), "#");
+  const auto indent = ByteRange{file.out.logical_line_start(statement.begin()), statement.begin()}.of(file.source());
+  const bool one_per_line = !is_one_line(statement.text()) && trim(indent).empty();
+  const std::string separator = one_per_line ? concat({line_ending(file.source()), indent}) : "; ";
   std::string text;
-  for (const std::string& part : moved) text += (text.empty() ? "" : "; ") + part;
-  if (!contains(statement.text(), "#")) {
+  for (const std::string& part : moved) text += (text.empty() ? "" : separator) + part;
+  if (!has_comments) {
     file.out.replace(statement.range(), text, items.front().module);
     return;
   }
   const auto open = static_cast<Offset>(statement.text().find('('));
-  file.out.replace({statement.begin(), statement.begin() + open}, text + "; ", items.front().module);
+  file.out.replace({statement.begin(), statement.begin() + open}, text + separator, items.front().module);
   remove_items(file, items, moved);
 }
 

@@ -70,7 +70,8 @@ bool Importer::may_rename(const Symbol& symbol) {
   if (symbol.scope.is(Syntax::Module)) return !index_.lends_torch(module_);
   // A local `rt` would hide the global one from our own calls, even on paths that skip the import.
   const auto& users = need(kRuntimeModule).users;
-  return std::none_of(users.begin(), users.end(), [&](Node user) { return symbol.scope.range().contains(user.begin()); });
+  return std::none_of(users.begin(), users.end(),
+                      [&](Node user) { return symbol.scope.range().contains(user.begin()); });
 }
 
 void Importer::rename_torch() {
@@ -78,7 +79,9 @@ void Importer::rename_torch() {
   for (const Symbol& symbol : module_.scopes.symbols()) {
     if (symbol.name == kTorch && may_rename(symbol)) renamed.push_back(&symbol);
   }
-  const auto is_renamed = [&](const Symbol* symbol) { return std::find(renamed.begin(), renamed.end(), symbol) != renamed.end(); };
+  const auto is_renamed = [&](const Symbol* symbol) {
+    return std::find(renamed.begin(), renamed.end(), symbol) != renamed.end();
+  };
   for (const auto& [item, range, prefix] : torch_imports_) {
     const bool renames = is_renamed(module_.scopes.bound_by(*item));
     out_.replace(range, concat({prefix, renames ? alias_of(kRuntimeModule) : kTorch}), kTorch);
@@ -104,7 +107,9 @@ Node Importer::first_statement(const std::vector<Node>& users) const {
 void Importer::add_statement(const std::string& statement, Node before, bool is_import) {
   const auto source = module_.tree.source();
   const auto newline = line_ending(source);
-  const auto starts_line = [&](Node node) { return next_token(source, out_.logical_line_start(node.begin())) == node.begin(); };
+  const auto starts_line = [&](Node node) {
+    return next_token(source, out_.logical_line_start(node.begin())) == node.begin();
+  };
   const auto add_above = [&](Node node) {
     out_.insert(out_.logical_line_start(node.begin()), concat({statement, newline}), "import", Layer::NewStatement);
   };
@@ -121,14 +126,16 @@ void Importer::add_statement(const std::string& statement, Node before, bool is_
   }
   Node anchor = before.absent();
   for (Node node = module_.tree.root().first_child(); node != before; node = node.next_sibling()) {
-    if (node.is(Syntax::Import, Syntax::ImportFrom) || is_docstring(node) || (anchor && !starts_line(node))) anchor = node;
+    if (node.is(Syntax::Import, Syntax::ImportFrom) || is_docstring(node) || (anchor && !starts_line(node)))
+      anchor = node;
   }
   if (!anchor) {
     add_above(module_.tree.root().first_child());
     return;
   }
   const Offset end = out_.line_end(anchor.end()).offset;
-  out_.insert(end + (source.substr(end, 2) == "\r\n" ? 2 : 1), concat({statement, newline}), "import", Layer::NewStatement);
+  out_.insert(end + (source.substr(end, 2) == "\r\n" ? 2 : 1), concat({statement, newline}), "import",
+              Layer::NewStatement);
 }
 
 void Importer::finish() {

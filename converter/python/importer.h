@@ -15,7 +15,8 @@ namespace paddlify {
 
 class Importer {
  public:
-  Importer(const Module& module, const ProjectIndex& index, FileRewrite& out) : module_(module), index_(index), out_(out) {}
+  Importer(const Module& module, const ProjectIndex& index, FileRewrite& out)
+      : module_(module), index_(index), out_(out) {}
 
   // The variable that will hold `module`. Asking does not import it.
   const std::string& alias_of(std::string_view module);

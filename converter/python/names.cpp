@@ -29,7 +29,8 @@ bool is_guarded_against(Node node, std::initializer_list<std::string_view> excep
     if (node.field() != Field::Body) continue;
     const Node statement = node.parent();
     const Node head = statement.first_child();
-    if (statement.is(Syntax::Compound) && contains(head.text(), "suppress(") && names_any(head, exceptions)) return true;
+    if (statement.is(Syntax::Compound) && contains(head.text(), "suppress(") && names_any(head, exceptions))
+      return true;
     if (!statement.is(Syntax::Try)) continue;
     for (const Node clause : statement.children()) {
       if (clause.is(Syntax::Except) && handles(clause, exceptions)) return true;
@@ -93,8 +94,9 @@ Referent Names::resolve(const Module& module, const Symbol& symbol) {
   ++depth_;
   Referent referent;
   if (symbol.bindings.empty()) {
-    std::vector<const Module*> seen;
-    referent = through_stars(module, symbol.name, seen).value_or(Referent{Kind::External, concat({"builtins.", symbol.name})});
+    std::unordered_set<const Module*> seen;
+    referent =
+        through_stars(module, symbol.name, seen).value_or(Referent{Kind::External, concat({"builtins.", symbol.name})});
   } else {
     referent = resolve_bindings(module, symbol);
   }
@@ -152,24 +154,33 @@ Referent Names::resolve_import(const Module& module, const ImportItem& item) {
   return member(find_module(module, item.level, item.module), item.name);
 }
 
+const Names::StarSource& Names::star_source(const Module& module, const ImportItem& star) {
+  const auto [entry, added] = star_sources_.try_emplace(&star);
+  StarSource& source = entry->second;
+  if (added) {
+    source.referent = find_module(module, star.level, star.module);
+    if (source.referent.kind == Kind::Local) source.module = index_.module_at(source.referent.path);
+  }
+  return source;
+}
+
 std::optional<Referent> Names::through_stars(const Module& module, std::string_view name,
-                                             std::vector<const Module*>& seen) {
-  if (module.stars.empty() || depth_ == kMaxDepth) return std::nullopt;
-  if (std::find(seen.begin(), seen.end(), &module) != seen.end()) return std::nullopt;
-  seen.push_back(&module);
+                                             std::unordered_set<const Module*>& seen) {
+  if (module.stars.empty() || depth_ == kMaxDepth || !seen.insert(&module).second) return std::nullopt;
   std::optional<Referent> found;
   bool may_be_shadowed = false;
   ++depth_;
   for (auto star = module.stars.rbegin(); star != module.stars.rend() && !found; ++star) {
-    const Referent source = find_module(module, (*star)->level, (*star)->module);
-    const Module* other = source.kind == Kind::Local ? index_.module_at(source.path) : nullptr;
+    const auto& [source, other] = star_source(module, **star);
     if (other != nullptr) {
       if (other->public_names ? !other->public_names->contains(name) : name.starts_with('_')) continue;
       const Symbol* symbol = other->scopes.module_symbol(name);
-      found = symbol != nullptr && !symbol->bindings.empty() ? resolve(*other, *symbol) : through_stars(*other, name, seen);
+      found =
+          symbol != nullptr && !symbol->bindings.empty() ? resolve(*other, *symbol) : through_stars(*other, name, seen);
     } else if (source.kind == Kind::External && rules_.runtime_modules.contains(source.path)) {
       const std::string path = join_name(source.path, name);
-      if (rules_.runtime_members.contains(path) || rules_.runtime_modules.contains(path)) found = {Kind::External, path};
+      if (rules_.runtime_members.contains(path) || rules_.runtime_modules.contains(path))
+        found = {Kind::External, path};
     } else {
       may_be_shadowed = true;
     }
@@ -186,22 +197,21 @@ Referent Names::member(Referent owner, std::string_view name) {
     return owner;
   }
   if (owner.kind != Kind::Local) return {};
-  Referent referent;
-  if (const Module* module = index_.module_at(owner.path)) {
-    const Symbol* symbol = module->scopes.module_symbol(name);
-    std::vector<const Module*> seen;
-    referent = symbol != nullptr && !symbol->bindings.empty() ? resolve(*module, *symbol)
-                                                              : through_stars(*module, name, seen).value_or(Referent{});
-  }
-  if (referent.kind != Kind::Unknown) return referent;
-  std::string submodule = join_name(owner.path, name, '/');
   const Module* package = index_.module_at(owner.path);
   const Symbol* variable = package != nullptr ? package->scopes.module_symbol(name) : nullptr;
+  std::string submodule = join_name(owner.path, name, '/');
+  if (variable != nullptr && !variable->bindings.empty()) {
+    if (Referent referent = resolve(*package, *variable); referent.kind != Kind::Unknown) return referent;
+  } else if (package != nullptr && !index_.exists(submodule)) {
+    std::unordered_set<const Module*> seen;
+    return through_stars(*package, name, seen).value_or(Referent{});
+  }
   // `from . import sub` in a package leads back to itself, and means the submodule; `from .sub import sub` does not.
   const auto is_other_value = [&](const Binding& binding) {
     return binding.form != Binding::Form::Import || last_part(package->scopes.imports()[binding.import].module) == name;
   };
-  if (variable != nullptr && std::any_of(variable->bindings.begin(), variable->bindings.end(), is_other_value)) return {};
+  if (variable != nullptr && std::any_of(variable->bindings.begin(), variable->bindings.end(), is_other_value))
+    return {};
   return index_.exists(submodule) ? Referent{Kind::Local, std::move(submodule)} : Referent{};
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <vector>
+#include <unordered_set>
 
 #include "python/project_index.h"
 
@@ -51,18 +51,26 @@ class Names {
   std::optional<ExternalChain> chain_from(Node root);
 
  private:
+  struct StarSource {
+    Referent referent;
+    const Module* module = nullptr;  // If it is a file of the project.
+  };
+
+  const StarSource& star_source(const Module& module, const ImportItem& star);
   Referent resolve(const Module& module, Node expression);
   Referent resolve(const Module& module, const Symbol& symbol);
   Referent resolve_bindings(const Module& module, const Symbol& symbol);
   Referent find_module(const Module& importer, uint32_t level, std::string_view name) const;
   Referent resolve_import(const Module& module, const ImportItem& item);
-  std::optional<Referent> through_stars(const Module& module, std::string_view name, std::vector<const Module*>& seen);
+  std::optional<Referent> through_stars(const Module& module, std::string_view name,
+                                        std::unordered_set<const Module*>& seen);
   Referent member(Referent owner, std::string_view name);
 
   const Module& module_;
   const ProjectIndex& index_;
   const RuleSet& rules_;
   std::unordered_map<const Symbol*, Referent> cache_;
+  std::unordered_map<const ImportItem*, StarSource> star_sources_;
   int depth_ = 0;
 };
 

@@ -8,7 +8,8 @@ namespace {
 // The import that the chain `a.b.c` starts from, extended by its attributes.
 std::optional<std::string> imported_path(const Scopes& scopes, Node chain) {
   std::vector<std::string_view> attributes;
-  for (; chain.is(Syntax::Attribute); chain = chain.first_child()) attributes.push_back(chain.child(Field::Attribute).text());
+  for (; chain.is(Syntax::Attribute); chain = chain.first_child())
+    attributes.push_back(chain.child(Field::Attribute).text());
   const Symbol* symbol = scopes.referenced_by(chain);
   if (symbol == nullptr) return std::nullopt;
   const auto import = std::find_if(symbol->bindings.begin(), symbol->bindings.end(),
@@ -85,8 +86,7 @@ std::string_view module_key(std::string_view path) {
   return path.ends_with(".py") ? parent_of(path) : path;
 }
 
-Module::Module(std::string location, std::string_view source)
-    : path(std::move(location)), tree(source), scopes(tree) {
+Module::Module(std::string location, std::string_view source) : path(std::move(location)), tree(source), scopes(tree) {
   public_names = literal_all(*this);
   for (const ImportItem& item : scopes.imports()) {
     if (item.is_star()) stars.push_back(&item);
@@ -99,8 +99,8 @@ Module::Module(std::string location, std::string_view source)
   }
   const bool reads_namespace = uses_builtin(*this, "globals") || uses_builtin(*this, "locals") ||
                                uses_builtin(*this, "vars") || scopes.module_symbol("__all__") != nullptr;
-  evaluates_torch |= uses_builtin(*this, "eval") || uses_builtin(*this, "exec") ||
-                     (reads_namespace && mentions_torch_in_string);
+  evaluates_torch |=
+      uses_builtin(*this, "eval") || uses_builtin(*this, "exec") || (reads_namespace && mentions_torch_in_string);
 }
 
 bool Module::imports(std::string_view package) const {
@@ -108,7 +108,8 @@ bool Module::imports(std::string_view package) const {
                      [&](const ImportItem& item) { return item.level == 0 && is_within(item.module, package); });
 }
 
-ProjectIndex::ProjectIndex(const std::vector<const Module*>& modules, std::vector<std::string> roots, const RuleSet& rules)
+ProjectIndex::ProjectIndex(const std::vector<const Module*>& modules, std::vector<std::string> roots,
+                           const RuleSet& rules)
     : roots_(std::move(roots)) {
   for (const Module* module : modules) add(*module, rules);
   for (const Module* module : modules) {
@@ -124,7 +125,8 @@ void ProjectIndex::add(const Module& module, const RuleSet& rules) {
   if (module.path.ends_with("/__init__.py") || !modules_.contains(module_key(module.path))) {
     modules_[std::string(module_key(module.path))] = &module;
   }
-  for (auto folder = parent_of(module.path, '/'); !folder.empty(); folder = parent_of(folder, '/')) folders_.emplace(folder);
+  for (auto folder = parent_of(module.path, '/'); !folder.empty(); folder = parent_of(folder, '/'))
+    folders_.emplace(folder);
   assigned_.insert(module.assigned_attributes.begin(), module.assigned_attributes.end());
   torch_lenders_.insert(module.borrows_torch_from.begin(), module.borrows_torch_from.end());
   for (const ImportItem* star : module.stars) star_sources_.emplace(source_name(module, *star));

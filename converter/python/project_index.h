@@ -26,10 +26,10 @@ struct Module {
   SyntaxTree tree;
   Scopes scopes;
   std::vector<const ImportItem*> stars;
-  std::optional<StringSet> public_names;  // __all__, if it is one literal list.
-  bool mentions_torch_in_string = false;  // A string is "torch", or starts with "torch.".
-  bool evaluates_torch = false;           // eval, exec, a string annotation or the like may look up `torch`.
-  std::vector<std::string> borrows_torch_from;  // Last names of the modules whose `torch` it reads; "" if unknown.
+  std::optional<StringSet> public_names;         // __all__, if it is one literal list.
+  bool mentions_torch_in_string = false;         // A string is "torch", or starts with "torch.".
+  bool evaluates_torch = false;                  // eval, exec, a string annotation or the like may look up `torch`.
+  std::vector<std::string> borrows_torch_from;   // Last names of the modules whose `torch` it reads; "" if unknown.
   std::vector<std::string> assigned_attributes;  // Imported names that it sets, such as "torch.relu".
 };
 

@@ -39,8 +39,8 @@ std::optional<std::vector<Edit>> gap_edits(std::string_view source, Node whole, 
 bool apply_case(FileContext& file, const ExternalChain& chain, const Rule& rule, const Case& chosen,
                 const BoundArguments& bound) {
   const Node whole = rule.is_call ? chain.top.parent() : chain.top;
-  const auto expansion =
-      chosen.emit.expand(rule.signature, bound, [&](std::string_view module) { return file.importer.alias_of(module); });
+  const auto expansion = chosen.emit.expand(rule.signature, bound,
+                                            [&](std::string_view module) { return file.importer.alias_of(module); });
   auto edits = expansion ? gap_edits(file.source(), whole, chain.top, *expansion) : std::nullopt;
   if (!edits) return false;
   const auto upsets_f_string = [](const Edit& edit) { return contains_any(edit.text, "\"'\\{}"); };

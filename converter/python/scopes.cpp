@@ -63,7 +63,8 @@ class Scopes::Builder {
       }
     }
     // The variable that `nonlocal` names may be bound further down, so these waited.
-    for (const auto& [key, binding] : nonlocal_bindings_) add(lookup(key.scope, key.name), binding).is_redeclared = true;
+    for (const auto& [key, binding] : nonlocal_bindings_)
+      add(lookup(key.scope, key.name), binding).is_redeclared = true;
     for (const uint32_t id : references_) out_.symbol_of_[id] = lookup(scope_of_[id], tree_.node(id).text()) + 1;
   }
 
@@ -96,7 +97,9 @@ class Scopes::Builder {
     return out_.symbols_[symbol];
   }
 
-  bool is_nonlocal(const Key& key) const { return std::find(nonlocals_.begin(), nonlocals_.end(), key) != nonlocals_.end(); }
+  bool is_nonlocal(const Key& key) const {
+    return std::find(nonlocals_.begin(), nonlocals_.end(), key) != nonlocals_.end();
+  }
 
   void bind(uint32_t scope, std::string_view name, const Binding& binding) {
     if (is_nonlocal({scope, name})) {
@@ -128,7 +131,8 @@ class Scopes::Builder {
       if (node == source) continue;
       const Node name = node.is(Syntax::AliasedImport) ? node.first_child() : node;
       const Node variable = node.is(Syntax::AliasedImport) ? node.child(Field::Alias) : name.first_child();
-      out_.imports_.push_back({node, level, dotted_text(source ? module : name), source ? name.text() : "", variable.text()});
+      out_.imports_.push_back(
+          {node, level, dotted_text(source ? module : name), source ? name.text() : "", variable.text()});
       if (!variable) continue;
       const auto index = static_cast<uint32_t>(out_.imports_.size() - 1);
       bind(scope_of_[statement.id()], variable.text(), {Form::Import, node.absent(), node.absent(), index});

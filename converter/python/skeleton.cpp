@@ -13,11 +13,11 @@ constexpr size_t kMaxBrackets = 200;
 constexpr size_t kMaxIndents = 100;
 
 bool is_keyword(std::string_view word) {
-  static const StringSet keywords{"False",  "None",   "True",    "and",      "as",       "assert", "async",  "await",
-                                  "break",  "class",  "continue", "def",     "del",      "elif",   "else",   "except",
-                                  "finally", "for",   "from",    "global",   "if",       "import", "in",     "is",
-                                  "lambda", "nonlocal", "not",   "or",       "pass",     "raise",  "return", "try",
-                                  "while",  "with",   "yield"};
+  static const StringSet keywords{"False",  "None",   "True",    "and",      "as",       "assert", "async",
+                                  "await",  "break",  "class",   "continue", "def",      "del",    "elif",
+                                  "else",   "except", "finally", "for",      "from",     "global", "if",
+                                  "import", "in",     "is",      "lambda",   "nonlocal", "not",    "or",
+                                  "pass",   "raise",  "return",  "try",      "while",    "with",   "yield"};
   return word.size() > 1 && word.size() <= 8 && keywords.contains(word);
 }
 
@@ -103,7 +103,8 @@ class Reducer {
     before_previous_ = previous_;
     previous_ = {begin, at_};
     emit(text, previous_);
-    ++tokens_on_line_;
+    if (tokens_on_line_++ == 0) first_token_ = text;
+    has_colon_ = has_colon_ || (text == ":" && brackets_.empty());
   }
 
   // Skips a comment, if there is one, and the line break after it.
@@ -116,6 +117,11 @@ class Reducer {
 
   void indent(uint32_t width) {
     if (expects_block_ != (width > indents_.back())) {
+      if (!expects_block_ &&
+          is_one_of(first_token_, {"def", "class", "if", "elif", "else", "for", "while", "with", "try", "except"}) &&
+          !has_colon_) {
+        throw SyntaxError(previous_.begin, "expected ':'");
+      }
       throw SyntaxError(at_, expects_block_ ? "expected an indented block" : "unexpected indent");
     }
     if (expects_block_) indents_.push_back(width);
@@ -136,6 +142,7 @@ class Reducer {
       indent(width);
       out_.layout.logical_starts.push_back(start);
       tokens_on_line_ = 0;
+      has_colon_ = false;
       while (at_ < size_ && (!brackets_.empty() || (peek() != '#' && !is_newline(peek())))) token();
       if (!brackets_.empty()) throw SyntaxError(brackets_.back().offset, "this bracket is never closed");
       expects_block_ = previous_.of(source_) == ":";
@@ -180,20 +187,22 @@ class Reducer {
     const Offset begin = at_;
     while (is_word_char(peek())) skip_character();
     const auto text = ByteRange{begin, at_}.of(source_);
-    if (is_quote(peek()) && is_one_of(lower_case(text), {"r", "u", "b", "f", "t", "br", "rb", "fr", "rf", "tr", "rt"})) {
+    if (is_quote(peek()) &&
+        is_one_of(lower_case(text), {"r", "u", "b", "f", "t", "br", "rb", "fr", "rf", "tr", "rt"})) {
       string(begin);
       return;
     }
     const bool starts_statement = tokens_on_line_ == 0 || (brackets_.empty() && previous_.of(source_) == ";");
-    const bool is_soft_keyword =
-        text == "type" ? brackets_.empty() && starts_type_alias() : starts_statement && (text == "match" || text == "case");
+    const bool is_soft_keyword = text == "type" ? brackets_.empty() && starts_type_alias()
+                                                : starts_statement && (text == "match" || text == "case");
     emit_token(is_soft_keyword || is_keyword(text) ? text : "x", begin);
   }
 
   // `type X = ...` rather than `type(x)` or `type in kinds`.
   bool starts_type_alias() const {
     const auto rest = source_.substr(std::min<size_t>(size_, source_.find_first_not_of(" \t", at_)));
-    const auto name = rest.substr(0, static_cast<size_t>(std::find_if_not(rest.begin(), rest.end(), is_word_char) - rest.begin()));
+    const auto name =
+        rest.substr(0, static_cast<size_t>(std::find_if_not(rest.begin(), rest.end(), is_word_char) - rest.begin()));
     return is_identifier(name) && !is_keyword(name);
   }
 
@@ -309,7 +318,9 @@ class Reducer {
   std::vector<uint32_t> indents_{0};
   std::vector<Bracket> brackets_;
   ByteRange previous_, before_previous_;
+  std::string_view first_token_;
   size_t tokens_on_line_ = 0;
+  bool has_colon_ = false;
   int open_strings_ = 0;
   bool expects_block_ = false;
 };

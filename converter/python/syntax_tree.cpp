@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "python/parser_memory.h"
 #include "text/strings.h"
 
 extern "C" const TSLanguage* tree_sitter_python();
@@ -101,11 +102,22 @@ struct Grammar {
       kinds.push_back(named ? syntax_named(ts_language_symbol_name(language, symbol)) : Syntax::Absent);
     }
     using enum Field;
-    const std::initializer_list<std::pair<Field, std::string_view>> names{
-        {Name, "name"},         {Alias, "alias"},           {ModuleName, "module_name"}, {Left, "left"},
-        {Right, "right"},       {Type, "type"},             {Value, "value"},            {Body, "body"},
-        {Object, "object"},     {Parameters, "parameters"}, {ReturnType, "return_type"}, {Superclasses, "superclasses"},
-        {Function, "function"}, {Attribute, "attribute"},   {Arguments, "arguments"},    {Condition, "condition"}};
+    const std::initializer_list<std::pair<Field, std::string_view>> names{{Name, "name"},
+                                                                          {Alias, "alias"},
+                                                                          {ModuleName, "module_name"},
+                                                                          {Left, "left"},
+                                                                          {Right, "right"},
+                                                                          {Type, "type"},
+                                                                          {Value, "value"},
+                                                                          {Body, "body"},
+                                                                          {Object, "object"},
+                                                                          {Parameters, "parameters"},
+                                                                          {ReturnType, "return_type"},
+                                                                          {Superclasses, "superclasses"},
+                                                                          {Function, "function"},
+                                                                          {Attribute, "attribute"},
+                                                                          {Arguments, "arguments"},
+                                                                          {Condition, "condition"}};
     for (const auto& [field, name] : names) {
       fields[ts_language_field_id_for_name(language, name.data(), static_cast<uint32_t>(name.size()))] = field;
     }
@@ -157,7 +169,8 @@ void lift_star(std::vector<Entry>& entries, uint32_t id) {
   if (kind != Syntax::Attribute && kind != Syntax::Call && kind != Syntax::Subscript && kind != Syntax::Binary) return;
   Entry& outer = entries[id];
   Entry& inner = entries[id + 1];
-  for (uint32_t child = inner.end_id; child < outer.end_id; child = entries[child].end_id) entries[child].parent = id + 1;
+  for (uint32_t child = inner.end_id; child < outer.end_id; child = entries[child].end_id)
+    entries[child].parent = id + 1;
   entries[id + 2].field = inner.field;
   inner = {{entries[id + 2].range.begin, outer.range.end}, id, outer.end_id, kind, Field::None};
   outer.kind = Syntax::Splat;
@@ -215,12 +228,11 @@ SyntaxTree::SyntaxTree(std::string_view source) : source_(source) {
   static const Grammar grammar;
   if (source.size() > (1U << 30U)) throw SyntaxError(0, "the file is larger than 1 GiB");
   Skeleton skeleton = make_skeleton(source);
+  const ParserMemory memory;  // Owns the tree.
   const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(), ts_parser_delete);
   ts_parser_set_language(parser.get(), grammar.language);
-  const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
-      ts_parser_parse_string(parser.get(), nullptr, skeleton.text.data(), static_cast<uint32_t>(skeleton.text.size())),
-      ts_tree_delete);
-  const TSNode root = ts_tree_root_node(tree.get());
+  const TSNode root = ts_tree_root_node(
+      ts_parser_parse_string(parser.get(), nullptr, skeleton.text.data(), static_cast<uint32_t>(skeleton.text.size())));
   if (ts_node_has_error(root)) {
     const size_t at = std::min<size_t>(first_error(root), skeleton.origins.size() - 1);
     throw SyntaxError(skeleton.origins[at].begin, "invalid syntax");

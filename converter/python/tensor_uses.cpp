@@ -30,7 +30,8 @@ void pass_receiver(FileContext& file, Node attribute, std::string_view function,
   const Node name = attribute.child(Field::Attribute);
   const std::string rule = method_name(name.text());
   const bool follows_keyword = receiver.begin() > 0 && is_word_char(source[receiver.begin() - 1]);
-  std::string opening = concat({follows_keyword ? " " : "", file.importer.use(kRuntimeModule, attribute), ".", function});
+  std::string opening =
+      concat({follows_keyword ? " " : "", file.importer.use(kRuntimeModule, attribute), ".", function});
 
   // `(a + b).max()` lends its parentheses to the new call.
   const bool reuses_parentheses = receiver.is(Syntax::Parenthesized) && !receiver.first_child().is(Syntax::Yield);
@@ -45,14 +46,16 @@ void pass_receiver(FileContext& file, Node attribute, std::string_view function,
     file.out.replace({receiver_end, receiver.end()}, separator.substr(0, 1), rule);
   }
   file.out.replace({dot, dot + 1}, "", rule);
-  file.out.replace(name.range(), std::string(trim(std::string_view(separator).substr(separator.empty() ? 0 : 1))), rule);
+  file.out.replace(name.range(), std::string(trim(std::string_view(separator).substr(separator.empty() ? 0 : 1))),
+                   rule);
   if (end > name.end()) file.out.replace({end - 1, end}, "", rule);
 }
 
 void rewrite_method(FileContext& file, Node attribute, std::string_view name, const MethodRule& rule) {
   const ValueKind receiver = file.kinds.of(attribute.first_child());
   // A function of a torch module or class is no method call.
-  if (!may_be_tensor(receiver) || file.rules.support(file.names.external_path(attribute)).level != Support::Level::Foreign) {
+  if (!may_be_tensor(receiver) ||
+      file.rules.support(file.names.external_path(attribute)).level != Support::Level::Foreign) {
     return;
   }
   if (const Node call = call_of(attribute)) {
@@ -71,8 +74,8 @@ void rewrite_method(FileContext& file, Node attribute, std::string_view name, co
 
 bool is_unpacked(Node value) {
   const Node parent = value.parent();
-  return parent.is(Syntax::Splat) ||
-         (parent.is(Syntax::Assignment) && parent.first_child().is(Syntax::TargetList) && !parent.parent().is(Syntax::Assignment));
+  return parent.is(Syntax::Splat) || (parent.is(Syntax::Assignment) && parent.first_child().is(Syntax::TargetList) &&
+                                      !parent.parent().is(Syntax::Assignment));
 }
 
 // True where Paddle's list of sizes does as well as torch's tuple.

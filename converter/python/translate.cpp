@@ -10,7 +10,8 @@ bool may_handle_torch_tensors(const Module& module, const ProjectIndex& index) {
   if (module.imports(kTorch)) return true;
   const bool is_paddle_code = module.imports("paddle") || module.imports(kRuntimeModule);
   // A build script runs before the runtime is installed.
-  const bool is_build_script = last_part(module.path, '/') == "setup.py" && (module.imports("setuptools") || module.imports("distutils"));
+  const bool is_build_script =
+      last_part(module.path, '/') == "setup.py" && (module.imports("setuptools") || module.imports("distutils"));
   return index.uses_torch() && !is_paddle_code && !is_build_script;
 }
 

@@ -107,7 +107,8 @@ ValueKind ValueKinds::of_variable(Node name) {
   // The entry reads Unknown while it is being worked out, which ends cycles.
   if (const auto [entry, added] = cache_.try_emplace(symbol, Unknown); !added) return entry->second;
   const Referent referent = names_.resolve(name);
-  if (referent.kind == Referent::Kind::Local || referent.kind == Referent::Kind::Definition) return cache_[symbol] = Object;
+  if (referent.kind == Referent::Kind::Local || referent.kind == Referent::Kind::Definition)
+    return cache_[symbol] = Object;
   if (referent.kind == Referent::Kind::External && of_external(referent.path) != Unknown) {
     return cache_[symbol] = of_external(referent.path);
   }
@@ -116,8 +117,9 @@ ValueKind ValueKinds::of_variable(Node name) {
 
   std::optional<ValueKind> kind;
   for (const Binding& binding : symbol->bindings) {
-    const bool says_nothing = binding.form == Binding::Form::Augmented ||
-                              (binding.form == Binding::Form::Value && binding.value.is(Syntax::None) && !binding.annotation);
+    const bool says_nothing =
+        binding.form == Binding::Form::Augmented ||
+        (binding.form == Binding::Form::Value && binding.value.is(Syntax::None) && !binding.annotation);
     if (!says_nothing && kind != Unknown) kind = kind ? either(*kind, of_binding(binding)) : of_binding(binding);
   }
   // `total = 0` stops being a number at `total += loss`. Lists, strings and tensors keep their kind.
@@ -166,6 +168,7 @@ bool ValueKinds::may_derive_from_tensor(Node definition, int depth) {
       continue;
     }
     const std::string path = names_.external_path(base);
+    if (path.starts_with("builtins.") && !module_.stars.empty()) return true;
     if (path.empty() || lookup(rules_.kinds.types, path) == Tensor || contains(last_part(path), "Tensor")) return true;
   }
   return false;

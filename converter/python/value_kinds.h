@@ -13,7 +13,8 @@ inline bool may_be_tensor(ValueKind kind) { return kind == ValueKind::Unknown ||
 
 class ValueKinds {
  public:
-  ValueKinds(const Module& module, Names& names, const RuleSet& rules) : module_(module), names_(names), rules_(rules) {}
+  ValueKinds(const Module& module, Names& names, const RuleSet& rules)
+      : module_(module), names_(names), rules_(rules) {}
 
   ValueKind of(Node expression);
   // Describes the arguments of a call, in source order.

@@ -61,8 +61,8 @@ std::string render_source_map(const std::vector<FileMap>& files) {
     text.append(&file == files.data() ? "\n" : ",\n").append(dump(file.path, -1)).append(": [");
     for (const MappedEdit& edit : *file.edits) {
       text += &edit == file.edits->data() ? "\n  [" : ",\n  [";
-      for (const uint32_t number : {edit.input.begin, edit.input.end, edit.output.begin, edit.output.end, edit.input_line,
-                                    edit.output_line}) {
+      for (const uint32_t number :
+           {edit.input.begin, edit.input.end, edit.output.begin, edit.output.end, edit.input_line, edit.output_line}) {
         text.append(std::to_string(number)).append(", ");
       }
       text.append(std::to_string(edit.added_lines)).append(", ").append(dump(edit.rule, -1)).append("]");

@@ -12,9 +12,11 @@ std::string counted(size_t count, std::string_view noun) {
 
 std::string render(const Diagnostic& diagnostic) {
   const std::string position =
-      diagnostic.line == 0 ? "" : concat({":", std::to_string(diagnostic.line), ":", std::to_string(diagnostic.column)});
-  return concat({printable(diagnostic.path), position, ": ", kSeverityNames[static_cast<size_t>(diagnostic.code.severity)],
-                 "[", diagnostic.code.id, "]: ", printable(diagnostic.message), "\n"});
+      diagnostic.line == 0 ? ""
+                           : concat({":", std::to_string(diagnostic.line), ":", std::to_string(diagnostic.column)});
+  return concat({printable(diagnostic.path), position, ": ",
+                 kSeverityNames[static_cast<size_t>(diagnostic.code.severity)], "[", diagnostic.code.id,
+                 "]: ", printable(diagnostic.message), "\n"});
 }
 
 std::string render(const Tally& tally) {
@@ -32,9 +34,9 @@ bool is_own_error(const Diagnostic& diagnostic) {
 
 // Unsupported names inside a package are only counted. What can stop it from importing is always shown.
 bool is_routine(const Diagnostic& diagnostic) {
-  return !diagnostic.package.empty() && (diagnostic.code.id.starts_with("API") || diagnostic.code.severity == Severity::Note ||
-                                         diagnostic.code.id == code::kOptionalNeedsTorch.id ||
-                                         diagnostic.code.id == code::kNotConverted.id);
+  return !diagnostic.package.empty() &&
+         (diagnostic.code.id.starts_with("API") || diagnostic.code.severity == Severity::Note ||
+          diagnostic.code.id == code::kOptionalNeedsTorch.id || diagnostic.code.id == code::kNotConverted.id);
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ bool is_whole_argument(std::string_view before, std::string_view after) {
   before = trim(before);
   after = trim(after);
   const bool after_keyword = before.size() > 1 && before.back() == '=' && is_word_char(before[before.size() - 2]);
-  return !before.empty() && !after.empty() && (after_keyword || contains_any(before.substr(before.size() - 1), "([,")) &&
+  return !before.empty() && !after.empty() &&
+         (after_keyword || contains_any(before.substr(before.size() - 1), "([,")) &&
          contains_any(after.substr(0, 1), ")],");
 }
 

@@ -150,8 +150,10 @@ void load_runtime(const Json& modules, RuleSet& rules) {
 }
 
 void load_kinds(const Json& kinds, KindFacts& facts) {
-  static const StringMap<ValueKind> kind_names{{"tensor", ValueKind::Tensor}, {"text", ValueKind::Text},
-                                               {"plain", ValueKind::Plain},   {"object", ValueKind::Object}};
+  static const StringMap<ValueKind> kind_names{{"tensor", ValueKind::Tensor},
+                                               {"text", ValueKind::Text},
+                                               {"plain", ValueKind::Plain},
+                                               {"object", ValueKind::Object}};
   static const StringMap<StringMap<ValueKind> KindFacts::*> tables{
       {"calls", &KindFacts::calls},
       {"values", &KindFacts::values},

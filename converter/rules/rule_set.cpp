@@ -18,7 +18,9 @@ bool is_number(std::string_view text, bool integer_only) {
 
 // Strings compare by content, whichever quote they use.
 bool same_literal(std::string_view a, std::string_view b) {
-  const auto is_quoted = [](std::string_view text) { return text.size() > 1 && contains_any(text.substr(0, 1), "\"'"); };
+  const auto is_quoted = [](std::string_view text) {
+    return text.size() > 1 && contains_any(text.substr(0, 1), "\"'");
+  };
   return is_quoted(a) && is_quoted(b) ? a.substr(1, a.size() - 2) == b.substr(1, b.size() - 2) : a == b;
 }
 
@@ -74,7 +76,8 @@ Support RuleSet::support(std::string_view name) const {
       result.name = longer;
       continue;
     }
-    const bool known = member != nullptr || result.name == result.redirect || is_module_attribute(last_part(result.name));
+    const bool known =
+        member != nullptr || result.name == result.redirect || is_module_attribute(last_part(result.name));
     result.level = known ? Support::Level::Member : Support::Level::Missing;
     if (member != nullptr && member->has_value()) result.parameters = &**member;
     return result;

@@ -59,9 +59,9 @@ struct KindFacts {
 // How the runtime answers for a dotted name.
 struct Support {
   enum class Level : uint8_t { Foreign, Module, Member, Missing };
-  Level level = Level::Foreign;  // Foreign: not under torch or another redirected name.
-  std::string_view redirect;     // The longest redirected prefix.
-  std::string_view name;         // The longest known prefix; if Missing, with the first unknown part.
+  Level level = Level::Foreign;             // Foreign: not under torch or another redirected name.
+  std::string_view redirect;                // The longest redirected prefix.
+  std::string_view name;                    // The longest known prefix; if Missing, with the first unknown part.
   const std::string* parameters = nullptr;  // "a, b, **": set if `name` is a callable with a known signature.
 
   bool is_served() const { return level == Level::Module || level == Level::Member; }

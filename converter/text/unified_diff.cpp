@@ -46,9 +46,10 @@ struct Change {
 std::vector<Change> changed_lines(const Lines& before, const Lines& after, const std::vector<MappedEdit>& edits) {
   std::vector<Change> changes;
   for (const MappedEdit& edit : edits) {
-    const Change change{
-        before.complete_before(edit.input.begin), std::min(before.complete_before(edit.input.end) + 1, before.text.size()),
-        after.complete_before(edit.output.begin), std::min(after.complete_before(edit.output.end) + 1, after.text.size())};
+    const Change change{before.complete_before(edit.input.begin),
+                        std::min(before.complete_before(edit.input.end) + 1, before.text.size()),
+                        after.complete_before(edit.output.begin),
+                        std::min(after.complete_before(edit.output.end) + 1, after.text.size())};
     if (!changes.empty() && change.old_begin <= changes.back().old_end) {
       changes.back().old_end = change.old_end;
       changes.back().new_end = change.new_end;

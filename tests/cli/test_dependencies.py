@@ -1,0 +1,133 @@
+"""--with, --bundle, the runtime wheel and requirements files."""
+
+import base64
+import hashlib
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+SCRIPT = """
+    import multiprocessing
+    from importlib import metadata
+
+    import helper.layers
+    import single
+
+    def describe(_=None):
+        return helper.layers.backend(), single.backend(), metadata.version("Helper-Kit")
+
+    if __name__ == "__main__":
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            assert pool.map(describe, [0]) == [describe()]
+        print(*describe())
+"""
+BACKEND = "def backend():\n    import torch\n    return torch.__name__\n"
+
+
+@pytest.fixture
+def environment(project, monkeypatch):
+    """A Python environment with two packages that use torch, and a runtime that needs no Paddle."""
+    folder = project.root / "environment"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    files = {
+        "helper/__init__.py": "open(__file__ + '.ran', 'w').close()\n",
+        "helper/layers.py": f"import helper\n{BACKEND}def rare():\n    import torch.absent\n",
+        "helper/_C.so": b"\x7fELF\0libtorch_cpu.so\0",
+        "helper/_plain.so": b"\x7fELF\0libc.so.6\0",
+        "helper_kit-1.2.dist-info/METADATA": "Name: Helper-Kit\nVersion: 1.2\nRequires-Dist: torch\n"
+        "Requires-Dist: pyyaml>=5\nRequires-Dist: pytest; extra == 'test'\n",
+        "helper_kit-1.2.dist-info/RECORD": "helper/__init__.py,,\nhelper_kit-1.2.dist-info/METADATA,,\n",
+        "single.py": BACKEND,
+    }
+    project.write(files, under=next(folder.glob("lib/*/site-packages")))
+    project.write({"paddlify_rt/__init__.py": ""}, under=project.root)
+    monkeypatch.setenv("PADDLIFY_RUNTIME", str(project.root / "paddlify_rt"))
+    return folder
+
+
+@pytest.mark.parametrize("name", ["helper", "helper-kit"])
+def test_every_way_to_start_finds_the_converted_packages(project, environment, name):
+    python = environment / "bin/python"
+    files = {"train.py": SCRIPT, "tools/deep/run.py": SCRIPT, "pkg/__init__.py": "", "pkg/run.py": SCRIPT}
+    project.convert(files, "--with", f"{name},single", "--python", python, "--bundle")
+    assert not list(environment.rglob("*.ran"))
+    moved = project.out.rename(project.root / "moved")
+    # This interpreter has the originals installed, and no runtime.
+    for arguments, cwd in [
+        (["train.py"], moved),
+        ([moved / "tools/deep/run.py"], project.root),
+        (["pkg/run.py"], moved),
+        (["-m", "pkg.run"], moved),
+        (["-c", "from train import describe; print(*describe())"], moved),
+    ]:
+        result = subprocess.run([python, *arguments], cwd=cwd, capture_output=True, text=True, timeout=120)
+        assert result.stdout == "paddlify_rt paddlify_rt 1.2\n", result.stderr
+
+
+def test_packages_are_reported_apart(project, environment):
+    options = ["--with", "helper", "--python", environment / "bin/python"]
+    report = project.convert({"train.py": "import helper\n", "requirements.txt": "helper_kit>=1\n"}, *options)
+    assert report["packages"]["helper"]["uses"]["manual"] == 1
+    assert report["project"]["uses"]["manual"] == 0
+    assert sorted(path.name for path in project.out.rglob("*.so")) == ["_plain.so"]
+    lines = (project.out / "requirements.txt").read_text().splitlines()
+    assert lines[:2] + lines[3:] == ["# converted into _paddlify/: helper_kit>=1", "paddlepaddle==3.3.1", "pyyaml>=5"]
+    text = project.run("scan", project.src, *options).stdout
+    assert "_C.so: warning[DEP002]" in text
+    assert "API001" not in text
+    assert "API001" in project.run("scan", project.src, "-v", *options).stdout
+
+
+def test_the_bundled_runtime_is_the_one_that_runs(project):
+    source = "import torch\nx = torch.tensor([[1.0, 3.0]])\nprint(x.max(1)[1].item(), torch.__file__)\n"
+    project.convert({"tools/main.py": source}, "--bundle")
+    assert project.python("tools/main.py") == f"1 {project.out}/_paddlify/paddlify_rt/__init__.py"
+
+
+def test_safetensors_opens_torch_files_with_no_import_of_its_back_end(project):
+    source = """
+        import numpy, safetensors.numpy
+        safetensors.numpy.save_file({"a": numpy.ones(1)}, "w.safetensors")
+        print(safetensors.safe_open("w.safetensors", "pt").get_tensor("a").add_(1).tolist())
+    """
+    project.convert({"main.py": source, "model.py": "import torch\n"})
+    assert project.python("main.py") == "[2.0]"
+
+
+def test_the_runtime_wheel_is_valid_and_named_in_the_requirements(project):
+    project.convert({"main.py": "import torch\n"})
+    paddle, wheel = (project.out / "requirements.txt").read_text().splitlines()
+    assert paddle == "paddlepaddle==3.3.1"
+    with zipfile.ZipFile(project.out / wheel) as archive:
+        *rows, last = archive.read(archive.namelist()[-1]).decode().splitlines()
+        assert last.endswith(".dist-info/RECORD,,")
+        assert len(rows) == len(archive.namelist()) - 1
+        assert any(name.endswith(".so") for name in archive.namelist())
+        for name, digest, size in (row.split(",") for row in rows):
+            content = archive.read(name)
+            expected = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+            assert (digest, int(size)) == (f"sha256={expected}", len(content))
+
+
+def test_requirements_change_only_in_torchs_lines(project):
+    kept = b"# torch\r\n-r more.txt\r\nblowtorch==1\r\ntorch-tb-profiler\r\ntorch/local\r\ntorchvision>=0.9\r\n"
+    before = b"Torch[x] >= 1.0, <3 ; python_version > '3'  # why\r\ntorch==2.0 \\\r\n  --hash=sha256:0\r\nnumpy"
+    after = b"paddlepaddle==3.3.1; python_version > '3'  # why\r\npaddlepaddle==3.3.1\r\nnumpy"
+    files = {"main.py": "import torch\n", "requirements.txt": kept + before, "docs/requirements.txt": "sphinx"}
+    report = project.convert(files, "--bundle")
+    assert (project.out / "requirements.txt").read_bytes() == kept + after
+    assert (project.out / "docs/requirements.txt").read_text() == "sphinx"
+    assert [(each["code"], each["line"]) for each in report["diagnostics"]] == [("DEP003", 6), ("DEP003", 8)]
+
+
+def test_files_that_are_only_copied_are_named(project):
+    report = project.convert({"demo.ipynb": '{"source": "import torch"}', "other.ipynb": "{}"})
+    assert [(each["code"], each["path"]) for each in report["diagnostics"]] == [("SRC003", "demo.ipynb")]
+
+
+def test_a_missing_runtime_is_an_error(project, monkeypatch):
+    monkeypatch.setenv("PADDLIFY_RUNTIME", str(project.root / "absent"))
+    assert "cannot find the runtime" in project.convert({"main.py": "import torch\n"}, status=2)
+    assert not project.out.exists()
