@@ -35,7 +35,7 @@ def neutral(value):
         return ("list" if isinstance(value, list) else "tuple", [neutral(item) for item in value])
     if isinstance(value, (np.ndarray, np.generic)):
         return ("array", str(value.dtype), False, np.array(value))
-    if type(value).__name__ in ("dtype", "paddle.dtype"):
+    if type(value).__name__ in ("dtype", "paddle.dtype", "DataType"):
         return ("dtype", str(value).split(".")[-1])
     for kind in (type(None), bool, int, float, complex, str, bytes):
         if isinstance(value, kind):

@@ -53,7 +53,15 @@ def _rounding(name: str, *aliases: str) -> Any:
     return _keeping(name, lambda input: kernel(input) if KIND[input.dtype] >= FLOAT else kernels.clone(input), *aliases)
 
 
+# Paddle's exp never goes below its value here, where torch's reaches zero.
+_EXP_FLOOR = {paddle.float32: -88.7, paddle.float64: -709.7}
+
+
 def _exp(input: Tensor) -> Tensor:
+    if input.dtype in _EXP_FLOOR:
+        vanishes = _C_ops.less_than(input, scalar(_EXP_FLOOR[input.dtype], input.dtype, input))
+        kept = cast(_C_ops.logical_not(vanishes), input.dtype)
+        return _C_ops.multiply(_C_ops.exp(input), kept)
     if input.dtype is not paddle.complex128:
         return _C_ops.exp(input)
     # Paddle's kernel has only single precision for this dtype.
@@ -256,7 +264,7 @@ def _along(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int, dty
 
 def _softmax(input: Tensor, axis: int) -> Tensor:
     # Paddle's kernel clips its exponents at -64, so masked cells would not be exactly zero.
-    weights = _C_ops.exp(_shifted(input, axis))
+    weights = _exp(_shifted(input, axis))
     return _C_ops.divide(weights, _C_ops.sum(weights, [axis], None, True))
 
 
