@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 import paddle
 
-from .._core import kernels, native, views
+from .._core import kernels, native, nodes, views
 from .._core.callers import called_by_converted, called_by_paddle
 from .._core.dtypes import FLOAT, KIND, cast
 from .._core.errors import UnsupportedError
@@ -33,11 +33,11 @@ def user_callback() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _backward_pass(create_graph: bool) -> Iterator[None]:
+def _backward_pass(create_graph: bool, retain_graph: bool) -> Iterator[None]:
     _thread.error = None
     try:
         # Hooks and custom backward functions run in this mode.
-        with set_grad_enabled(create_graph):
+        with set_grad_enabled(create_graph), nodes.releasing(not retain_graph):
             yield
     except Exception:
         error, _thread.error = _thread.error, None
@@ -91,8 +91,8 @@ def grad(
     with set_grad_enabled(True):
         seeds = _seeds(outputs, grad_outputs)
         ends = [kernels.reshape(output, sizes(output)) for output in outputs]
-    with _backward_pass(create_graph):
-        keep = create_graph if retain_graph is None else retain_graph
+    keep = create_graph if retain_graph is None else retain_graph
+    with _backward_pass(create_graph, keep):
         found = paddle.grad(ends, distinct, seeds, bool(keep), bool(create_graph), allow_unused=True)
     by_input = {id(tensor): result for tensor, result in zip(distinct, found)}
     results = []
@@ -130,7 +130,7 @@ def backward(
     if len(outputs) > 1:
         with set_grad_enabled(True):
             outputs = [kernels.reshape(output, sizes(output)) for output in outputs]
-    with _backward_pass(False):
+    with _backward_pass(False, bool(retain_graph)):
         paddle.base.core.eager.run_backward(outputs, seeds, bool(retain_graph), None)
 
 

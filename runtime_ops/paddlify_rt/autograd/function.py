@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import paddle
 
-from .._core import graphs, kernels, native, views
+from .._core import graphs, kernels, native, nodes, views
 from .._core.dtypes import FLOAT, KIND, cast
 from .._core.errors import UnsupportedError
 from .._core.sizes import sizes
@@ -137,7 +137,11 @@ class _Call:
         """The values as outputs of a node whose backward pass is this call's."""
         if self.saved_outputs:
             self.sources = sources
-        return _tupled(_Node.apply(self, lambda: values, *sources))
+        return tuple(nodes.attach(values, sources, self._reporting_backward))
+
+    def _reporting_backward(self, found: list[Any]) -> list[Tensor | None]:
+        with user_callback():
+            return self.backward(tuple(found))
 
 
 def _reduced(gradient: Tensor | None, shape: Any, dtype: Any) -> Tensor | None:
@@ -147,20 +151,6 @@ def _reduced(gradient: Tensor | None, shape: Any, dtype: Any) -> Tensor | None:
     if sizes(gradient) != shape:
         gradient = gradient.sum_to_size(shape)
     return kernels.clone(cast(gradient, dtype))
-
-
-class _Node(paddle.autograd.PyLayer):
-    @staticmethod
-    def forward(node: Any, call: _Call, values: Callable[[], list[Tensor]], *sources: Tensor) -> Any:
-        node.call = call
-        node.set_materialize_grads(False)
-        # Fresh handles, or Paddle would take an input that is passed through for one written in place.
-        return tuple(native.same_memory(value) for value in values())
-
-    @staticmethod
-    def backward(node: Any, *found: Tensor | None) -> Any:
-        with user_callback():
-            return tuple(node.call.backward(found))
 
 
 class Function(FunctionCtx):

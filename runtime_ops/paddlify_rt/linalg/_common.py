@@ -13,7 +13,7 @@ import numpy as np
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, sizes, to_array
+from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, nodes, sizes, to_array
 
 _REAL_PARTS = {paddle.complex64: paddle.float32, paddle.complex128: paddle.float64}
 _MATRIX_TYPES = (paddle.float32, paddle.float64, *_REAL_PARTS)
@@ -107,31 +107,20 @@ class Formula(NamedTuple):
     def __call__(self, *inputs: Tensor, **options: Any) -> Tensors:
         if exporting() or not paddle.is_grad_enabled() or all(x.stop_gradient for x in inputs):
             return self.forward(*inputs, **options)
-        # Not `mark_non_differentiable`, which makes the node own an output so that neither is ever freed.
-        return [x if x.dtype in _MATRIX_TYPES else x.detach() for x in _FormulaLayer.apply(self, options, *inputs)]
+        values = [x.contiguous().detach() for x in self.forward(*(x.detach() for x in inputs), **options)]
+        tracked = [place for place, value in enumerate(values) if value.dtype in _MATRIX_TYPES]
+        needed = [place for place, x in enumerate(inputs) if not x.stop_gradient]
 
-
-class _FormulaLayer(paddle.autograd.PyLayer):
-    @staticmethod
-    def forward(ctx: Any, formula: Formula, options: dict[str, Any], *inputs: Tensor) -> Any:
-        outputs = tuple(x.contiguous() for x in formula.forward(*(x.detach() for x in inputs), **options))
-        # Detached, or the node would own its own outputs and never be freed.
-        ctx.formula, ctx.options, ctx.outputs = formula, options, [x.detach() for x in outputs]
-        ctx.needed = [not x.stop_gradient for x in inputs]
-        ctx.save_for_backward(*inputs)
-        ctx.set_materialize_grads(False)
-        return outputs
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> Any:
-        inputs = ctx.saved_tensor()
-        if all(grad is None for grad in grads):
-            found: Tensors = [paddle.zeros_like(x) for x in inputs]
-        else:
+        def input_gradients(arrived: list[Any]) -> Tensors:
+            grads = dict(zip(tracked, arrived))
             # A second derivative needs outputs that are tied to the inputs.
-            outputs = ctx.formula(*inputs, **ctx.options) if paddle.is_grad_enabled() else ctx.outputs
-            found = ctx.formula.backward(inputs, outputs, grads, **ctx.options)
-        return tuple(grad.contiguous() if needed else None for grad, needed in zip(found, ctx.needed))
+            outputs = self(*inputs, **options) if paddle.is_grad_enabled() else values
+            found = self.backward(inputs, outputs, [grads.get(place) for place in range(len(values))], **options)
+            return [found[place].contiguous() for place in needed]
+
+        sources = [inputs[place] for place in needed]
+        linked = dict(zip(tracked, nodes.attach([values[place] for place in tracked], sources, input_gradients)))
+        return [linked.get(place, value) for place, value in enumerate(values)]
 
 
 def or_zeros(grad: Tensor | None, output: Tensor) -> Tensor:

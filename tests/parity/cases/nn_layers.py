@@ -186,3 +186,21 @@ def case_overwriting_a_needed_input_is_caught():
         loss = layer(x).sum()
         x.zero_()
         yield str(layer), lambda: raises(loss.backward)
+
+
+def case_custom_gradients_survive_a_retained_pass():
+    class Scale(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, factor):
+            ctx.save_for_backward(factor)
+            return x * factor
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * ctx.saved_tensors[0], None
+
+    x, factor = rand(3, 3).requires_grad_(), rand(3).requires_grad_()
+    loss = torch.linalg.svdvals(Scale.apply(F.gelu(x), factor)).sum()
+    loss.backward(retain_graph=True)
+    loss.backward()
+    return x.grad, factor.grad, raises(loss.backward)

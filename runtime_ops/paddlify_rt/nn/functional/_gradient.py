@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any
 
 import paddle
 
-from paddlify_rt._core import Tensor, cast, exporting
+from paddlify_rt._core import Tensor, cast, exporting, nodes
+from paddlify_rt._core.saved import save
+from paddlify_rt.autograd._engine import user_callback
 
 
 def needs_gradient(*tensors: Tensor | None) -> bool:
@@ -19,37 +22,6 @@ def building_higher_order() -> bool:
     return bool(paddle.is_grad_enabled())
 
 
-class _CustomGradient(paddle.autograd.PyLayer):
-    @staticmethod
-    def forward(ctx: Any, forward: Callable[..., Tensor], backward: Callable[..., Any], *inputs: Tensor) -> Tensor:
-        ctx.rule = backward
-        ctx.wanted = [not tensor.stop_gradient for tensor in inputs]
-        ctx.versions = [tensor.inplace_version for tensor in inputs]
-        ctx.save_for_backward(*inputs)
-        return forward(*inputs)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
-        inputs = ctx.saved_tensor()
-        if [tensor.inplace_version for tensor in inputs] != ctx.versions:
-            raise RuntimeError("a tensor needed for gradient computation has been modified by an inplace operation")
-        # Under autocast the forward kernel ran in the output's dtype, not the inputs'.
-        gradients = ctx.rule(grad, *(cast(tensor, grad.dtype) for tensor in inputs))
-        if len(inputs) == 1:
-            gradients = [gradients]
-        return tuple(
-            cast(gradient, tensor.dtype) if wanted else None
-            for gradient, tensor, wanted in zip(gradients, inputs, ctx.wanted)
-        )
-
-
-def _own_handle(tensor: Tensor) -> Tensor:
-    """The same memory and history under another object, since a recorded write points the caller's elsewhere."""
-    handle = paddle.Tensor()
-    handle.reconstruct_from_(tensor)
-    return handle
-
-
 def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], *inputs: Tensor) -> Tensor:
     """`forward(*inputs)`, differentiated by `backward(grad, *inputs)`: a tensor for one input, else one for each.
 
@@ -57,7 +29,21 @@ def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], 
     """
     if exporting() or not needs_gradient(*inputs):
         return forward(*inputs)
-    return _CustomGradient.apply(forward, backward, *map(_own_handle, inputs))
+    readers = [save(tensor) for tensor in inputs]
+    wanted = [not tensor.stop_gradient for tensor in inputs]
+
+    def input_gradients(arrived: list[Tensor]) -> list[Tensor]:
+        (grad,) = arrived
+        with user_callback():
+            saved = [read() for read in readers]
+            # Under autocast the forward kernel ran in the output's dtype, not the inputs'.
+            found = backward(grad, *(cast(tensor, grad.dtype) for tensor in saved))
+        pairs = zip([found] if len(saved) == 1 else found, saved)
+        return [cast(gradient, tensor.dtype) for gradient, tensor in compress(pairs, wanted)]
+
+    with paddle.no_grad():
+        value = forward(*inputs)
+    return nodes.attach([value], list(compress(inputs, wanted)), input_gradients)[0]
 
 
 def with_adjoint(forward: Callable[[Tensor], Tensor], adjoint: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:

@@ -1,0 +1,113 @@
+"""Autograd nodes whose backward pass is a Python function.
+
+Paddle's PyLayer cannot serve. It drops its context after one pass, so `backward(retain_graph=True)` followed by
+another pass is a segmentation fault, and under `paddle.grad` it refuses gradients that it has silently switched off.
+
+A node here is a small graph of Paddle's own identity operations, which pass a scalar token while hooks carry the
+real gradients around it:
+
+    source -> port --\\           /-> tap -> output
+                      >-- hub --<
+    source -> port --/           \\-> tap -> output
+
+Going backward, each tap keeps its output's gradient, the hub calls the function, and each port hands one result on.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any, Callable
+
+import paddle
+from paddle import _C_ops
+
+from . import native
+from .tensors import Tensor
+
+Backward = Callable[[list[Any]], Sequence[Any]]
+
+_thread = threading.local()
+
+
+@contextlib.contextmanager
+def releasing(release: bool) -> Iterator[None]:
+    """Around a backward pass: whether the nodes that run may free what they saved. Elsewhere they keep it."""
+    before, _thread.release = getattr(_thread, "release", False), release
+    try:
+        yield
+    finally:
+        _thread.release = before
+
+
+class _Node:
+    def __init__(self, backward: Backward, outputs: int) -> None:
+        self.backward: Backward | None = backward
+        self.arrived: list[Any] = [None] * outputs
+        self.results: dict[int, Any] = {}
+
+    def at_tap(self, slot: int, gradient: Tensor) -> Tensor:
+        self.arrived[slot] = gradient
+        return _C_ops.full([], 0, gradient.dtype, gradient.place)
+
+    def at_hub(self, token: Tensor) -> None:
+        backward, arrived = self.backward, self.arrived
+        self.arrived = [None] * len(arrived)
+        if backward is None:
+            raise RuntimeError("this graph has been freed by a backward pass; pass retain_graph=True to the first one")
+        if getattr(_thread, "release", False):
+            self.backward = None
+        self.results = dict(enumerate(backward(arrived)))
+
+    def at_port(self, slot: int, blank: tuple[Any, ...], leaf: Tensor | None, token: Tensor) -> Tensor:
+        gradient = self.results.pop(slot)
+        if gradient is not None:
+            return gradient
+        # Paddle's nodes cannot pass on "no gradient".
+        if leaf is not None and native.get_grad(leaf) is None:
+            paddle.base.core.eager._add_backward_final_hook(functools.partial(_forget_zeros, leaf))
+        return _C_ops.full(*blank)
+
+
+def _forget_zeros(leaf: Tensor) -> None:
+    gradient = native.get_grad(leaf)
+    if gradient is not None and not native.to_numpy(gradient).any():
+        leaf.grad = None
+
+
+def _alias(tensor: Tensor, memory: Tensor) -> Tensor:
+    """A tensor on `memory` whose gradient, of the shape of `tensor`, goes to `tensor`."""
+    alias = _C_ops.reshape(tensor, list(native.dims(tensor)))
+    alias._set_impl(native.same_memory(memory))
+    return alias
+
+
+def _port(node: _Node, slot: int, source: Tensor, token: Tensor) -> Tensor:
+    if 0 in native.dims(source):
+        # Paddle ignores an empty result of a hook, but a sum turns the token into the same empty gradient.
+        return _C_ops.cast(_C_ops.sum(source, [], None, False), token.dtype)
+    port = _alias(source, token)
+    blank = (list(native.dims(source)), 0, source.dtype, source.place)
+    port._register_grad_hook(functools.partial(node.at_port, slot, blank, source if native.is_leaf(source) else None))
+    return port
+
+
+def attach(values: Sequence[Tensor], sources: Sequence[Tensor], backward: Backward) -> list[Tensor]:
+    """The floating-point `values` as outputs computed from `sources`, which all require grad.
+
+    `backward` maps the outputs' gradients to the sources' gradients. On either side, None means that there is none.
+    """
+    node = _Node(backward, len(values))
+    token = _C_ops.full([], 0, paddle.float32, values[0].place)
+    ports = [_port(node, slot, source, token) for slot, source in enumerate(sources)]
+    hub = _C_ops.add_n(ports)
+    hub._register_grad_hook(node.at_hub)
+    outputs = []
+    for slot, value in enumerate(values):
+        tap = _C_ops.assign(hub) if value.dtype is hub.dtype else _C_ops.cast(hub, value.dtype)
+        tap._register_grad_hook(functools.partial(node.at_tap, slot))
+        tap._set_impl(native.same_memory(value))
+        outputs.append(_alias(tap, value))
+    return outputs
