@@ -128,6 +128,26 @@ def test_to_static_trains_and_updates_rebound_buffers(full_graph):
     assert_close(net.total, 2 * x.sum(0))
 
 
+def test_failed_export_leaves_the_module_as_it_was(tmp_path):
+    class Failing(nn.Module):
+        def forward(self, x):
+            self.cache = x * 2
+            return x.no_such_method()
+
+    net = Failing()
+    net.cache = None
+    with pytest.raises(Exception, match="no_such_method"):
+        paddle.jit.save(net, str(tmp_path / "net"), input_spec=[paddle.static.InputSpec([None, 3])])
+    assert net.cache is None
+
+
+@pytest.mark.parametrize("kind", ["LSTM", "GRU"])
+def test_recurrent_layer_exports_with_a_dynamic_length(kind, tmp_path):
+    net, x = nn.Sequential(getattr(nn, kind)(3, 2, bidirectional=True)), rt.randn(4, 2, 3)
+    paddle.jit.save(net, str(tmp_path / "net"), input_spec=[paddle.static.InputSpec([None, None, 3])])
+    assert_close(paddle.jit.load(str(tmp_path / "net"))(x)[0], net(x)[0])
+
+
 def test_paddle_helpers_accept_a_module(tmp_path):
     net = nn.Sequential(nn.Linear(3, 2), nn.ReLU())
     assert paddle.summary(net, (1, 3))["total_params"] == 8
@@ -182,8 +202,8 @@ def resident():
     return int(open("/proc/self/statm").read().split()[1])
 
 def chain(x):
-    for _ in range(8):
-        x = x.sin()
+    for _ in range(4):
+        x = rt.nn.functional.gelu(x.sin())  # One gradient of Paddle's, and one of the runtime's.
     return x
 
 x, kept = rt.ones(10_000_000).requires_grad_(), []
@@ -193,7 +213,7 @@ for reentrant in (False, True, None):
     print(resident() - before)
 """
     *checkpointed, plain = map(int, run_python(code))
-    assert max(checkpointed) < plain / 2
+    assert max(checkpointed) < plain / 4
 
 
 @pytest.mark.parametrize(

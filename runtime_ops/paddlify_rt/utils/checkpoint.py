@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import threading
 import warnings
 from collections.abc import Iterator
 from typing import Any, Callable
@@ -15,6 +14,7 @@ from paddle.base import core
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, exporting, is_tensor
 from paddlify_rt._core.native import same_memory
+from paddlify_rt._core.saved import own_handle, saving_through
 from paddlify_rt.autograd._engine import user_callback
 from paddlify_rt.nn.modules._export import traceable
 
@@ -115,29 +115,6 @@ class CheckpointFunction(rt.autograd.Function):
         return (None, None, *(item.grad if is_tensor(item) else None for item in args))
 
 
-_Hooks = tuple[Callable[[Tensor], Any], Callable[[Any], Tensor]]
-_thread = threading.local()
-
-
-def _install(stack: list[_Hooks]) -> None:
-    core.eager.reset_saved_tensors_hooks()
-    if stack:
-        core.eager.register_saved_tensors_hooks(*stack[-1])
-
-
-@contextlib.contextmanager
-def _saving_through(hooks: _Hooks) -> Iterator[None]:
-    """Paddle holds one pair of saved-tensor hooks; nested checkpoints need a stack."""
-    stack = vars(_thread).setdefault("hooks", [])
-    stack.append(hooks)
-    try:
-        _install(stack)
-        yield
-    finally:
-        stack.pop()
-        _install(stack)
-
-
 class _Recomputation:
     """The non-reentrant form: the graph is built as usual, but holds numbers in the place of its saved tensors."""
 
@@ -145,15 +122,20 @@ class _Recomputation:
         self._run, self._conditions, self._context, self._check_shapes = run, conditions, context, check_shapes
         self._signatures: list[Any] = []
         self._recomputed: dict[int, Tensor] = {}
+        # Held only until the function returns, in case it differentiates inside itself.
+        self.first_run: list[Tensor] = []
 
     def _signature(self, tensor: Tensor) -> Any:
         return (list(tensor.shape), tensor.dtype) if self._check_shapes else None
 
     def pack(self, tensor: Tensor) -> int:
         self._signatures.append(self._signature(tensor))
+        self.first_run.append(same_memory(tensor))
         return len(self._signatures) - 1
 
     def unpack(self, number: int) -> Tensor:
+        if self.first_run:
+            return self.first_run[number]
         if number not in self._recomputed:
             with user_callback():
                 self._recompute()
@@ -166,8 +148,7 @@ class _Recomputation:
             saved.append(same_memory(tensor))
             return len(saved) - 1
 
-        # The function may differentiate inside itself, and then reads back what it saved.
-        with self._conditions.restored(), self._context, _saving_through((keep, saved.__getitem__)):
+        with self._conditions.restored(), self._context, saving_through((keep, saved.__getitem__)):
             self._run()
         if [self._signature(tensor) for tensor in saved[: len(self._signatures)]] != self._signatures:
             raise CheckpointError("The checkpointed function saved other tensors for backward when it was run again")
@@ -186,19 +167,13 @@ def _as_decorator(**options: Any) -> Callable[..., Any]:
     return decorate
 
 
-def _same_value(tensor: Tensor) -> Tensor:
-    twin = paddle.Tensor()
-    twin.reconstruct_from_(tensor)
-    return twin
-
-
 def _repeatable_call(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[], Any]:
     """A write under autograd points a tensor at new memory. The second run must see its arguments as they were."""
-    before = {id(item): _same_value(item) for item in (*args, *kwargs.values()) if is_tensor(item)}
+    before = {id(item): own_handle(item) for item in (*args, *kwargs.values()) if is_tensor(item)}
 
     def call() -> Any:
         moved = {
-            id(item): _same_value(before[id(item)])
+            id(item): own_handle(before[id(item)])
             for item in (*args, *kwargs.values())
             if id(item) in before and not item._is_shared_buffer_with(before[id(item)])
         }
@@ -241,8 +216,11 @@ def checkpoint(
     forward_context, recompute_context = context_fn()
     conditions = _Conditions((args, kwargs), preserve_rng_state)
     recomputation = _Recomputation(run, conditions, recompute_context, determinism_check == "default")
-    with _saving_through((recomputation.pack, recomputation.unpack)), forward_context:
-        return function(*args, **kwargs)
+    try:
+        with saving_through((recomputation.pack, recomputation.unpack)), forward_context:
+            return function(*args, **kwargs)
+    finally:
+        recomputation.first_run.clear()
 
 
 def _run_in_turn(functions: list[Callable[..., Any]], input: Any) -> Any:

@@ -99,6 +99,22 @@ def case_autograd_grad_and_retained_graph():
     return first, again, torch.autograd.grad(slope.sum(), x)
 
 
+def case_gradient_taken_inside():
+    def function(x):
+        return torch.autograd.grad(x.sin().sum(), x, create_graph=True)[0] * x
+
+    return grads(lambda x: checkpoint(function, x, use_reentrant=False), rand(3))
+
+
+def case_writes_inside():
+    def function(x):
+        filled = torch.zeros(3)
+        filled[1:] = x[:2]
+        return filled.mul_(x).sin()
+
+    return grads(lambda x: checkpoint(function, x, use_reentrant=False), rand(3))
+
+
 def case_custom_function_inside():
     class Cube(torch.autograd.Function):
         @staticmethod

@@ -93,3 +93,24 @@ def case_global_hooks():
         for handle in handles:
             handle.remove()
     return result, net(rand(3)), seen
+
+
+class Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x, y, ignored):
+        ctx.save_for_backward(x, y)
+        return x * y
+
+    @staticmethod
+    def backward(ctx, grad):
+        x, y = ctx.saved_tensors
+        return grad * y, grad * x, None
+
+
+def case_function_differentiated_for_some_inputs():
+    x, y = rand(3).requires_grad_(), rand(3).requires_grad_()
+    loss = Product.apply(x.sin(), y, x * 2).pow(2).sum()
+    (slope,) = torch.autograd.grad(loss, y, create_graph=True)
+    curvature = torch.autograd.grad(slope.sum(), x, retain_graph=True)
+    loss.backward()
+    return slope, curvature, x.grad, y.grad

@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 import paddle
 
+import paddlify_rt as rt
 from paddlify_rt._core import UnsupportedError, is_tensor
 from paddlify_rt.autograd.function import Function
 
@@ -26,17 +27,15 @@ class _Tap(Function):
         return (None, *ctx.on_backward(grads))
 
 
-def _differentiable(values: Sequence[Any]) -> list[int]:
-    if not paddle.is_grad_enabled():
-        return []
-    return [index for index, value in enumerate(values) if is_tensor(value) and not value.stop_gradient]
+def _differentiable(values: Sequence[Any]) -> bool:
+    return paddle.is_grad_enabled() and any(is_tensor(value) and not value.stop_gradient for value in values)
 
 
 def _tap(values: tuple[Any, ...], on_backward: Callable[[_Gradients], _Gradients]) -> tuple[Any, ...]:
     """Passes `values` on. `on_backward` maps their gradients, with None for each value that has none."""
-    positions = _differentiable(values)
-    if not positions:
+    if not _differentiable(values):
         return values
+    positions = [index for index, value in enumerate(values) if is_tensor(value) and not value.stop_gradient]
     count = len(values)
 
     def on_tensors(grads: _Gradients) -> _Gradients:
@@ -66,8 +65,19 @@ class FullBackwardHooks:
 
     def watch_inputs(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
         self._input_count = len(args)
-        self._inputs_have_grad = bool(_differentiable(args))
-        return _tap(args, self._on_inputs) if self._hooks else args
+        self._inputs_have_grad = _differentiable(args)
+        forms = [(list(arg.shape), arg.dtype, arg.device) if is_tensor(arg) else None for arg in args]
+
+        def on_inputs(grads: _Gradients) -> _Gradients:
+            """torch shows zeros for a tensor that got no gradient."""
+            return self._on_inputs(
+                tuple(
+                    rt.zeros(form[0], dtype=form[1], device=form[2]) if grad is None and form else grad
+                    for grad, form in zip(grads, forms)
+                )
+            )
+
+        return _tap(args, on_inputs) if self._hooks else args
 
     def watch_outputs(self, result: Any) -> Any:
         return _tap(result, self._on_outputs) if isinstance(result, tuple) else _tap((result,), self._on_outputs)[0]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import weakref
+from collections.abc import Iterator
 from typing import Any, Callable
 
 import paddle
 from paddle.base.dygraph.base import in_to_static_mode as tracing
+from paddle.jit.dy2static import program_translator
 from paddle.jit.dy2static.convert_call_func import convert_call
-from paddle.jit.dy2static.parameter_recorder import _global_parameter_recorder as _recorder
 from paddle.pir.core import _convert_into_value as as_value
 
 from paddlify_rt._core import Tensor
@@ -21,7 +23,9 @@ __all__ = ["as_value", "captured_tensors", "remember_state", "traceable", "trace
 captured_tensors: weakref.WeakValueDictionary[str, Tensor] = weakref.WeakValueDictionary()
 
 _TABLES = ("_parameters", "_buffers", "_modules", "_non_persistent_buffers_set")
-_state_before_trace: dict[int, tuple[Any, dict[str, Any], dict[str, Any]]] = {}
+# For each module changed in a trace: the module, its attributes and its tables, as they were before.
+_Journal = dict[int, tuple[Any, dict[str, Any], dict[str, Any]]]
+_open_traces: list[_Journal] = []
 
 
 def traceable(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -36,15 +40,14 @@ def traceable_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
 
 def remember_state(module: Any) -> None:
     """Call before changing a module in a trace: what forward caches on it is graph values, useless afterwards."""
-    if id(module) not in _state_before_trace and "_parameters" in vars(module):
+    if _open_traces and id(module) not in _open_traces[-1] and "_parameters" in vars(module):
         # Paddle itself swaps `forward` in and out around each call.
         attributes = {name: value for name, value in vars(module).items() if name != "forward"}
-        _state_before_trace[id(module)] = module, attributes, {name: attributes[name].copy() for name in _TABLES}
+        _open_traces[-1][id(module)] = module, attributes, {name: attributes[name].copy() for name in _TABLES}
 
 
-def _restore_modules() -> None:
-    while _state_before_trace:
-        _, (module, attributes, tables) = _state_before_trace.popitem()
+def _restore_modules(journal: _Journal) -> None:
+    for module, attributes, tables in journal.values():
         for name in vars(module).keys() - attributes.keys() - {"forward", "_paddle_state"}:
             del vars(module)[name]
         vars(module).update(attributes)
@@ -53,9 +56,9 @@ def _restore_modules() -> None:
             attributes[name].update(contents)
 
 
-def _store_rebound_buffers(program: Any) -> None:
+def _store_rebound_buffers(journal: _Journal, program: Any) -> None:
     """Makes `self.buffer = new` update the buffer on each run of the graph. One that changes shape is a cache."""
-    for module, _, tables in _state_before_trace.values():
+    for module, _, tables in journal.values():
         for name, old in tables["_buffers"].items():
             new = module._buffers.get(name)
             if not (isinstance(old, paddle.Tensor) and isinstance(new, paddle.pir.Value)):
@@ -70,20 +73,20 @@ def _store_rebound_buffers(program: Any) -> None:
                 paddle.assign(new, target)
 
 
-def _watch_traces() -> None:
-    """Paddle has no public signal for the end of a trace; its recorder of captured tensors is emptied just then."""
-    take_captured = _recorder.pop
-
-    def finish_trace(program: Any) -> Any:
-        try:
-            _store_rebound_buffers(program)
-        finally:
-            _restore_modules()
-        tensors, values = take_captured(program)
-        captured_tensors.update((tensor.name, tensor) for tensor in tensors)
-        return tensors, values
-
-    _recorder.pop = finish_trace
+_paddle_trace = program_translator.graph_tracing_guard
 
 
-_watch_traces()
+@contextlib.contextmanager
+def _trace(program: Any) -> Iterator[Any]:
+    """Wraps the scope in which Paddle builds a graph, since it gives no public signal of its end."""
+    _open_traces.append({})
+    try:
+        with _paddle_trace(program) as context:
+            yield context
+            _store_rebound_buffers(_open_traces[-1], program)
+        captured_tensors.update((tensor.name, tensor) for tensor in context.get_params_with_values()[0])
+    finally:
+        _restore_modules(_open_traces.pop())
+
+
+program_translator.graph_tracing_guard = _trace

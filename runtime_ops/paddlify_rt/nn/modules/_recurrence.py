@@ -8,7 +8,7 @@ import numpy as np
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, exporting
+from paddlify_rt._core import Tensor, UnsupportedError, exporting, graphs
 from paddlify_rt.autograd.function import Function
 
 State = tuple[Tensor, ...]  # (h,), or (h, c) for an LSTM.
@@ -104,8 +104,10 @@ def _run_fused(
         paddle.zeros([rows], x.dtype) if bias is None else bias for weights in directions for bias in weights[2:4]
     ]
     operands = [x, *state, *matrices, *biases]
-    training = not exporting() and paddle.is_grad_enabled() and not all(tensor.stop_gradient for tensor in operands)
-    if training:
+    training = paddle.is_grad_enabled() and not all(tensor.stop_gradient for tensor in operands)
+    if exporting():
+        training = training and not graphs.saving()
+    elif training:
         operands = list(_Together.apply(*operands))
     output, _, final = paddle._C_ops.rnn(
         operands[0],
@@ -120,13 +122,13 @@ def _run_fused(
         1,
         mode,
         0,
-        not training and not (exporting() and paddle.is_grad_enabled()),
+        not training,
     )
     return output, tuple(final)
 
 
 class _Together(Function):
-    """The backward kernel needs room for every gradient. Behind one node, Paddle can leave out all or none."""
+    """The backward kernel needs room for every gradient. Behind one node, `autograd.grad` leaves out all or none."""
 
     @staticmethod
     def forward(ctx: Any, *tensors: Tensor) -> Any:

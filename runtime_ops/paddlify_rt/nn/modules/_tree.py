@@ -140,7 +140,7 @@ class ModuleTree(LayerBase):
         path, _, name = target.rpartition(".")
         owner = self.get_submodule(path)
         parameter = _member(owner, name)
-        if name not in owner._parameters and not isinstance(parameter, Parameter) or parameter is None:
+        if parameter is None or not (name in owner._parameters or isinstance(parameter, Parameter)):
             raise AttributeError(f"`{name}` is not an nn.Parameter")
         return parameter
 

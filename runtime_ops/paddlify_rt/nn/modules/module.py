@@ -112,7 +112,8 @@ def _check_new_name(module: Module, registry: str, name: str) -> None:
 def _store(module: Module, registry: str, name: str, member: Any) -> None:
     if tracing():
         remember_state(module)
-    for hook in _registration_hooks[registry].values() if member is not None or registry != "_parameters" else ():
+    announced = member is not None or registry != "_parameters"
+    for hook in _registration_hooks[registry].values() if announced else ():
         replacement = hook(module, name, member)
         member = member if replacement is None else replacement
     vars(module)[registry][name] = member
@@ -229,11 +230,8 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
         object.__delattr__(self, name)
 
     def __dir__(self) -> list[str]:
-        names = {*dir(type(self)), *self.__dict__, *self._parameters, *self._buffers, *self._modules} - {
-            "backward",
-            "full",
-        }
-        names.update(name for name in ("backward", "full") if hasattr(self, name))
+        members = {name for name in dir(type(self)) if hasattr(type(self), name)}
+        names = {*members, *self.__dict__, *self._parameters, *self._buffers, *self._modules}
         return sorted(name for name in names if not name[0].isdigit())
 
     def __getstate__(self) -> dict[str, Any]:
