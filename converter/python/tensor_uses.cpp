@@ -89,6 +89,16 @@ bool is_list_enough(FileContext& file, Node shape) {
          (parent.is(Syntax::Arguments) && file.names.external_path(parent.parent().first_child()) == "builtins.len");
 }
 
+void report_missing_method(FileContext& file, Node attribute, const std::string& method) {
+  const Node name = attribute.child(Field::Attribute);
+  const std::string message = file.rules.unsupported_message(method);
+  if (file.kinds.is_surely_tensor(attribute.first_child())) {
+    file.out.manual(code::kUnsupportedMethod, name, method, message);
+  } else {
+    file.out.report(code::kAnnotatedMethod, name, message + "; an annotation says that this is a tensor");
+  }
+}
+
 void rewrite_attribute(FileContext& file, Node attribute) {
   const auto name = attribute.child(Field::Attribute).text();
   const Node receiver = attribute.first_child();
@@ -98,8 +108,7 @@ void rewrite_attribute(FileContext& file, Node attribute) {
     if (!is_target(attribute) && may_be_tensor(file.kinds.of(receiver))) file.importer.require_marker(attribute);
   } else if (call_of(attribute) && !file.rules.tensor_members.empty() && !file.rules.tensor_members.contains(name) &&
              file.kinds.of(receiver) == ValueKind::Tensor && !file.index.is_assigned(method_name(name))) {
-    file.out.manual(code::kUnsupportedMethod, attribute.child(Field::Attribute), method_name(name),
-                    file.rules.unsupported_message(method_name(name)));
+    report_missing_method(file, attribute, method_name(name));
   }
 }
 

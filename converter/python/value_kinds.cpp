@@ -55,6 +55,12 @@ ValueKind ValueKinds::of(Node expression) {
   return kind;
 }
 
+bool ValueKinds::is_surely_tensor(Node expression) const {
+  ValueKinds sceptic(module_, names_, rules_);
+  sceptic.reads_annotations_ = false;
+  return sceptic.of(expression) == Tensor;
+}
+
 ValueKind ValueKinds::infer(Node expression) {
   const Node first = expression.first_child();
   switch (expression.kind()) {
@@ -138,7 +144,7 @@ ValueKind ValueKinds::of_binding(const Binding& binding) {
     case Binding::Form::Import:
       return module_.scopes.imports()[binding.import].name.empty() ? Object : Unknown;
     case Binding::Form::Value: {
-      const ValueKind declared = of_annotation(binding.annotation);
+      const ValueKind declared = reads_annotations_ ? of_annotation(binding.annotation) : Unknown;
       // `total: float = x.sum()` is a common fib, so a value that may be a tensor wins over a number's annotation.
       if (declared == Unknown || (declared == Plain && binding.value)) return of(binding.value);
       return declared;

@@ -17,6 +17,8 @@ class ValueKinds {
       : module_(module), names_(names), rules_(rules) {}
 
   ValueKind of(Node expression);
+  // True if more than an annotation says so. Those are often wrong.
+  bool is_surely_tensor(Node expression) const;
   // Describes the arguments of a call, in source order.
   std::vector<Argument> arguments_of(Node call);
 
@@ -35,6 +37,7 @@ class ValueKinds {
   const RuleSet& rules_;
   std::unordered_map<const Symbol*, ValueKind> cache_;
   int depth_ = 0;
+  bool reads_annotations_ = true;
 };
 
 }  // namespace paddlify

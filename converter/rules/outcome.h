@@ -36,6 +36,7 @@ inline constexpr Code kUnsupportedArguments{"API002", Severity::Error};
 inline constexpr Code kUnsupportedMethod{"API003", Severity::Error};
 inline constexpr Code kGuardedName{"API004", Severity::Warning};
 inline constexpr Code kUnknownAttributeSet{"API005", Severity::Warning};
+inline constexpr Code kAnnotatedMethod{"API006", Severity::Warning};
 inline constexpr Code kNeedsTorch{"DEP001", Severity::Error};
 inline constexpr Code kCompiledExtension{"DEP002", Severity::Warning};
 inline constexpr Code kRequirement{"DEP003", Severity::Warning};

@@ -69,6 +69,7 @@ def test_the_diagnostic_and_the_comment(project):
     ("source", "code", "status"),
     [
         ("torch.zeros(1).no_such_method()", "API003", 1),
+        ("def f(cache: torch.Tensor): cache.get_seq_length()", "API006", 0),
         ("torch.nn.functional.relu(x, no_such_keyword=1)", "API002", 1),
         ("hasattr(torch, 'nope') and torch.nope.ready()", "API004", 0),
         ("torch.nope = f\ntorch.nope()", "API005", 0),

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Installs paddlify as users do, outside the checkout, and has each installation convert and train the example:
+# once from a wheel of the working tree, and once from the last commit with `pip install git+file://`.
+# Usage: scripts/check_install.sh [wheel] [git]    Both by default; each compiles the converter.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export UV_SYSTEM_CERTS=1
+example=$checkout/examples/shapes_classifier
+
+new_environment() {
+  uv venv --quiet --python '>=3.11,<3.14' "$1"
+  uv pip install --quiet --python "$1" pip setuptools paddlepaddle==3.3.1
+}
+
+routes=("$@")
+((${#routes[@]})) || routes=(wheel git)
+for route in "${routes[@]}"; do
+  new_environment "$route"
+  case $route in
+    wheel)
+      wheel/bin/pip wheel --quiet --no-deps --wheel-dir dist "$checkout"
+      wheel/bin/pip install --quiet dist/paddlify-*.whl
+      ;;
+    git) git/bin/pip install --quiet "git+file://$checkout" ;;
+    *) echo "unknown route: $route" >&2 && exit 2 ;;
+  esac
+  "$route/bin/paddlify" convert "$example" -o "$route-out"
+  "$route/bin/python" -m paddlify convert "$example" -o "$route-module-out"
+  diff -r "$route-out" "$route-module-out"
+  "$route/bin/python" "$route-out/train.py"
+
+  # A host that has only Paddle gets the runtime from the output's own requirements.
+  new_environment "$route-host"
+  (cd "$route-out" && "../$route-host/bin/pip" install --quiet -r requirements.txt)
+  "$route-host/bin/python" -c 'import paddlify_rt as rt; assert rt.rand(2).shape == [2]'
+  echo "$route: ok"
+done
