@@ -188,6 +188,15 @@ def test_checkpoint_reruns_on_the_input_as_it_was():
     assert_close(x.grad, 1 + x.cos())
 
 
+def test_grad_during_another_grad_is_refused():
+    def slope(x):
+        return rt.autograd.grad(x.sin().sum(), x, create_graph=True)[0] * x
+
+    x = rt.randn(3).requires_grad_()
+    with pytest.raises(UnsupportedError, match="during another"):
+        rt.autograd.grad(checkpoint(slope, x, use_reentrant=False).sum(), x)
+
+
 def run_python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
 

@@ -46,6 +46,20 @@ def _backward_pass(create_graph: bool, retain_graph: bool) -> Iterator[None]:
         raise error from None
 
 
+@contextlib.contextmanager
+def _only_partial_pass() -> Iterator[None]:
+    """Paddle keeps the graph of `paddle.grad` in one global, so an inner call frees the nodes of the outer one."""
+    if getattr(_thread, "in_partial_pass", False):
+        raise UnsupportedError(
+            "autograd.grad cannot run during another autograd.grad; use backward() for the outer one"
+        )
+    _thread.in_partial_pass = True
+    try:
+        yield
+    finally:
+        _thread.in_partial_pass = False
+
+
 def _listed(tensors: Any) -> list[Any]:
     if isinstance(tensors, dict):
         return list(tensors.values())
@@ -92,7 +106,7 @@ def grad(
         seeds = _seeds(outputs, grad_outputs)
         ends = [kernels.reshape(output, sizes(output)) for output in outputs]
     keep = create_graph if retain_graph is None else retain_graph
-    with _backward_pass(create_graph, keep):
+    with _only_partial_pass(), _backward_pass(create_graph, keep):
         found = paddle.grad(ends, distinct, seeds, bool(keep), bool(create_graph), allow_unused=True)
     by_input = {id(tensor): result for tensor, result in zip(distinct, found)}
     results = []

@@ -12,6 +12,7 @@ import paddle
 from paddle.base.dygraph.base import in_to_static_mode as tracing
 from paddle.jit.dy2static import program_translator
 from paddle.jit.dy2static.convert_call_func import convert_call
+from paddle.jit.dy2static.function_spec import FunctionSpec
 from paddle.pir.core import _convert_into_value as as_value
 
 from paddlify_rt._core import Tensor
@@ -49,8 +50,8 @@ def remember_state(module: Any) -> None:
 def _restore_modules(journal: _Journal) -> None:
     for module, attributes, tables in journal.values():
         for name in vars(module).keys() - attributes.keys() - {"forward", "_paddle_state"}:
-            del vars(module)[name]
-        vars(module).update(attributes)
+            del module.__dict__[name]
+        module.__dict__.update(attributes)
         for name, contents in tables.items():
             attributes[name].clear()
             attributes[name].update(contents)
@@ -90,3 +91,15 @@ def _trace(program: Any) -> Iterator[Any]:
 
 
 program_translator.graph_tracing_guard = _trace
+
+_paddle_bind = FunctionSpec.unified_args_and_kwargs
+
+
+def _bind_arguments(spec: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Lets inputs reach `*args`, which is how decorators and wrapper modules take them. Paddle refuses that."""
+    if spec.varargs_name is not None and len(args) > len(spec.args_name):
+        return tuple(args), kwargs
+    return _paddle_bind(spec, args, kwargs)
+
+
+FunctionSpec.unified_args_and_kwargs = _bind_arguments
