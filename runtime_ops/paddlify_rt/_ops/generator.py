@@ -57,12 +57,12 @@ class Generator:
         clone._restore(self._saved())
         return clone
 
-    def __getstate__(self) -> tuple[str, bytes]:
-        return str(self.device), self._saved().tobytes()
+    def __reduce__(self) -> tuple[Any, ...]:
+        # torch's layout (seed, GPU offset, state), so that checkpoints holding a generator pass both ways.
+        return Generator, (self.device,), (self.initial_seed(), None, self.get_state())
 
-    def __setstate__(self, state: tuple[str, bytes]) -> None:
-        Generator.__init__(self, state[0])
-        self._restore(np.frombuffer(state[1], np.uint8))
+    def __setstate__(self, state: tuple[int, int | None, Tensor]) -> None:
+        self.set_state(state[2])
 
     def _saved(self) -> np.ndarray:
         state = np.empty(library().paddlify_generator_state_bytes(), np.uint8)
