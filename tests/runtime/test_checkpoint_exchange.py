@@ -52,6 +52,7 @@ if "write" in steps:
         torch.save([content(), FACTS, states], f"{own}.{name}", _use_new_zipfile_serialization=zipped)
         torch.save(trained[:2], f"{own}.whole.{name}", _use_new_zipfile_serialization=zipped)
     torch.save([torch.ones(2).to(torch.float8_e4m3fn), torch.eye(3).to_sparse()], f"{own}.rare")
+    torch.save(torch.Generator().manual_seed(3), f"{own}.generator")
     safetensors.save_file(tensors(), f"{own}.safetensors", {"by": own})
     safetensors.save_model(trained[0][:6], f"{own}.tied")
 
@@ -66,6 +67,8 @@ if "read" in steps:
     close(torch.load(f"{other}.safetensors"), tensors())
     with safetensors.safe_open(f"{other}.safetensors", framework="pt") as file:
         assert file.metadata() == {"by": other}
+    generators = [torch.load(f"{other}.generator", weights_only=False), torch.Generator().manual_seed(3)]
+    close(*(torch.rand(2, generator=generator) for generator in generators))
     small, sparse = torch.load(f"{other}.rare")
     assert small.dtype == torch.float8_e4m3fn and small.float().tolist() == [1, 1]
     close(sparse.to_dense(), torch.eye(3))

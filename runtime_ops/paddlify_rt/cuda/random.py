@@ -62,9 +62,8 @@ def set_rng_state(new_state: Tensor, device: Any = "cuda") -> None:
     if not is_available():
         return
     generator = _generator(device)
-    current = generator.get_state()
-    index, _, _, engine = current.__getstate__()
-    state = type(current).__new__(type(current))
+    index, _, _, engine = generator.get_state().__getstate__()
+    state = core.GeneratorState.__new__(core.GeneratorState)
     state.__setstate__((index, *to_array(new_state).view(np.uint64).tolist(), engine))
     generator.set_state(state)
 

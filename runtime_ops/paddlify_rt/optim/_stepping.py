@@ -6,6 +6,7 @@ and view rules, which cost more than a small kernel does, have nothing to decide
 
 from __future__ import annotations
 
+import numbers
 from typing import Any
 
 import paddle
@@ -116,11 +117,11 @@ class ParameterwiseOptimizer(Optimizer):
     }
 
     def __init__(self, params: ParamsT, defaults: Options) -> None:
-        if is_tensor(defaults["lr"]) and defaults["lr"].shape.numel() != 1:
+        if is_tensor(defaults.get("lr")) and defaults["lr"].shape.numel() != 1:
             raise ValueError("a tensor lr must have one element")
         for name in _NON_NEGATIVE:
             value = defaults.get(name, 0)
-            if not isinstance(value, (tuple, list)) and not value >= 0:
+            if (isinstance(value, numbers.Real) or is_tensor(value)) and not float(value) >= 0:
                 raise ValueError(f"{name} must not be negative, but got {value}")
         check_betas(defaults.get("betas", ()))
         if defaults.get("differentiable"):
@@ -149,7 +150,8 @@ class ParameterwiseOptimizer(Optimizer):
         return loss
 
     def _step_group(self, group: Options) -> None:
-        options = {key: _plain(group[key]) for key in self.defaults if key in group}
+        options = dict(self._implied_options)
+        options.update((key, _plain(group[key])) for key in self.defaults if key in group)
         for param in group["params"]:
             grad = param.grad
             if grad is None:

@@ -229,7 +229,7 @@ class Optimizer:
             raise ValueError(
                 f"the loaded parameter groups have sizes {saved_sizes}, but the optimizer's have {own_sizes}"
             )
-        params = {}
+        params: dict[int, Tensor] = {}
         for saved, own in zip(groups, self.param_groups):
             params.update(zip(saved["params"], own["params"]))
             saved["params"] = own["params"]

@@ -71,7 +71,7 @@ class Encoder:
 
     def reduce(self, tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
         if isinstance(tensor, EagerParamBase):
-            arguments = (native.detach(tensor), tensor.requires_grad, OrderedDict())
+            arguments: tuple[Any, ...] = (native.detach(tensor), tensor.requires_grad, OrderedDict())
             attributes = user_attributes(tensor)
             return (_parameter_with_state, (*arguments, attributes)) if attributes else (_rebuild.parameter, arguments)
         build, parts = self._reduce_dense(tensor) if tensor.layout == rt.strided else _reduce_sparse(tensor)
@@ -96,7 +96,7 @@ class Encoder:
         record = self._records[identity]
         if record.kind is not kind:
             raise RuntimeError("cannot save tensors that view the same memory as different dtypes")
-        arguments = (record, offset, shape, strides, tensor.requires_grad, OrderedDict())
+        arguments: tuple[Any, ...] = (record, offset, shape, strides, tensor.requires_grad, OrderedDict())
         return (
             (_rebuild.tensor_v3, (*arguments, data.dtype))
             if kind is UNTYPED_STORAGE

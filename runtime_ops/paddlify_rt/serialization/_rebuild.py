@@ -49,7 +49,7 @@ def set_attributes(tensor: Tensor, state: Any) -> Tensor:
         for name, value in (attributes or {}).items():
             if name.startswith(("__", "_rt_")):
                 raise CorruptFileError(f"a tensor sets the reserved attribute {name}")
-            vars(tensor)[name] = value
+            tensor.__dict__[name] = value
     return tensor
 
 

@@ -47,7 +47,7 @@ class _RestrictedUnpickler(pickle._Unpickler):
         kind = type(self.stack[-2])
         if kind not in self._stateful:
             raise self._refusal(f"sets the state of a {kind.__module__}.{kind.__qualname__}")
-        pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        super().load_build()  # type: ignore[misc]
 
     dispatch[pickle.BUILD[0]] = _load_build  # type: ignore[assignment]
 

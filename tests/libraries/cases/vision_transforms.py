@@ -35,7 +35,9 @@ def outputs(transform, prepare=lambda image: image, count=4):
 
 def case_every_module_imports():
     names = [module.name for module in pkgutil.walk_packages(torchvision.__path__, "torchvision.")]
-    return sorted(importlib.import_module(name).__name__ for name in names if not name.endswith("_stable"))
+    # The compiled libraries are not Python modules, and the video modules import a package that is not published.
+    names = [name for name in names if not name.endswith("_stable") and not name.startswith("torchvision.io.video")]
+    return sorted(importlib.import_module(name).__name__ for name in names)
 
 
 def case_imagenet_pipelines():
@@ -77,8 +79,16 @@ def common_transforms():
 
 
 def case_on_pil_images():
-    for transform in [*common_transforms(), T.AutoAugment(), T.RandAugment(), T.AugMix()]:
+    for transform in [*common_transforms(), T.AutoAugment(), T.RandAugment()]:
         yield type(transform).__name__, lambda: outputs(transform)
+
+
+def case_bilinear_warps_of_bytes():
+    yield "AugMix", lambda: outputs(T.AugMix())
+    yield (
+        "shear",
+        lambda: outputs(T.RandomAffine(0, shear=20, interpolation=T.InterpolationMode.BILINEAR), T.PILToTensor()),
+    )
 
 
 def case_on_float_tensors():
@@ -96,6 +106,8 @@ def case_on_byte_tensors():
     for transform in [
         *exact,
         T.RandomEqualize(1.0),
+        T.Resize(17),
+        T.ColorJitter(0, 0.4, 0, 0.1),
         T.ColorJitter(0.4, 0, 0.4),
         T.ConvertImageDtype(torch.float32),
         T.ToPILImage(),
@@ -106,13 +118,10 @@ def case_on_byte_tensors():
 def case_second_version_of_the_transforms():
     from torchvision.transforms import v2
 
-    steps = [
-        v2.RandomResizedCrop(24),
-        v2.RandomHorizontalFlip(),
-        v2.PILToTensor(),
-        v2.ToDtype(torch.float32, scale=True),
-    ]
-    return outputs(v2.Compose([*steps, v2.Normalize(NORMALIZE.mean, NORMALIZE.std)]))
+    geometry = [v2.RandomResizedCrop(24), v2.RandomHorizontalFlip()]
+    scaling = [v2.ToDtype(torch.float32, scale=True), v2.Normalize(NORMALIZE.mean, NORMALIZE.std)]
+    yield "PIL", lambda: outputs(v2.Compose([*geometry, v2.PILToTensor(), *scaling]))
+    yield "bytes", lambda: outputs(v2.Compose([v2.PILToTensor(), *geometry, *scaling]))
 
 
 def case_image_folder():

@@ -9,7 +9,7 @@ import torch.backends.cudnn as cudnn
 import torch.distributed as dist
 from torch import nn
 
-from support import raises, rand
+from support import exported, raises, rand
 
 
 def case_no_gpu():
@@ -54,7 +54,7 @@ def case_switches_are_remembered():
     after = torch.backends.cuda.matmul.allow_tf32, torch.are_deterministic_algorithms_enabled(), torch.get_num_threads()
     torch.set_float32_matmul_precision("highest")
     torch.use_deterministic_algorithms(False)
-    return before, inside, cudnn.enabled, flash, after
+    return before, inside, cudnn.enabled, flash, after, torch.backends.cpu.get_cpu_capability()
 
 
 def case_version():
@@ -182,6 +182,26 @@ def case_compile():
     function = torch.compile(backend="eager")(torch.compiler.disable(lambda x: x + 1))
     forwarded = compiled._orig_mod is model, model.gain, model.training, compiled.training, compiled.bare()
     return compiled(rand(1, 2)), compiled.state_dict(), forwarded, function(rand(1))
+
+
+class Annotated(Marked):
+    @torch.amp.autocast("cuda", enabled=False)
+    def forward(self, x):
+        torch._assert(x.shape[1] == 2, "two features")
+        with torch.autocast(x.device.type, enabled=False), torch.profiler.record_function("layer"):
+            return self.layer(x) if torch.jit.is_scripting() else scripted(self.layer(x), x) + self.bare()
+
+
+class Frozen(Marked):
+    @torch.no_grad()
+    def forward(self, x, y):
+        return self.layer(x) - y
+
+
+def case_markers_survive_export():
+    yield "no_grad", lambda: exported(Frozen(), rand(3, 2), rand(3, 2))
+    yield "plain", lambda: exported(Annotated(), rand(3, 2))
+    yield "compiled", lambda: exported(torch.compile(Marked(), backend="eager"), rand(3, 2))
 
 
 def case_one_process_group():

@@ -167,6 +167,23 @@ class ClippedAdam(optim.Adam):
         return loss
 
 
+class OwnDefaults(optim.SGD):
+    def __init__(self, params, lr=required):
+        super(optim.SGD, self).__init__(params, {"lr": lr, "beta": 0.5})
+
+    def step(self):
+        SignMomentum.step(self)
+
+
+def case_subclass_that_skips_its_parents_constructor():
+    return train(OwnDefaults([{"params": parameters(), "lr": 0.1}]))
+
+
+def case_half_precision_average_is_rounded_once():
+    mean, sample = rand(50).bfloat16(), rand(50).bfloat16()
+    return mean.lerp_(sample, 0.1).view(torch.int16)
+
+
 def case_subclasses():
     return train(SignMomentum(parameters(), lr=0.1)), train(ClippedAdam(parameters(), lr=0.1))
 

@@ -70,7 +70,8 @@ class WorkerPool:
         for connection, worker_id in awaited.items():
             if connection in ready:
                 try:
-                    return (worker_id, *receive(connection))
+                    kind, payload = receive(connection)
+                    return worker_id, kind, payload
                 except (EOFError, ConnectionError):
                     self._report_death(self.processes[worker_id])
         self._report_death(next(process for process in self.processes if process.sentinel in ready))
