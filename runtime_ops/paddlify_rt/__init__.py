@@ -37,10 +37,13 @@ from ._ops.foreach import *
 from ._ops.neural import *
 from ._ops.settings import *
 from ._conversion_support import bound as bound, unsupported as unsupported
-from .third_party._einops_hook import serve_einops as _serve_einops
+from .third_party._import_hooks import serve_libraries as _serve_libraries
 # isort: on
 
-_serve_einops()
+if _typing.TYPE_CHECKING:  # mypy cannot follow __getattr__ from the modules that this file imports.
+    from . import backends, compiler, cuda, serialization, utils  # noqa: F401
+
+_serve_libraries()
 
 _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "

@@ -38,9 +38,9 @@ ITEM_SIZE = {BY_NAME[name]: size for name, (_, size) in _FACTS.items()}
 REAL_OF = {paddle.complex64: paddle.float32, paddle.complex128: paddle.float64}
 
 # Paddle lacks many kernels for these. The wider type holds every value, so one rounding gives the same result.
-_WIDER = {dtype: paddle.int32 for dtype in (paddle.bool, paddle.uint8, paddle.int8, paddle.int16)}
+_WIDER = dict.fromkeys((paddle.bool, paddle.uint8, paddle.int8, paddle.int16), paddle.int32)
 _HALVES = (paddle.float16, paddle.bfloat16)
-_WIDER.update({dtype: paddle.float32 for dtype in _HALVES})
+_WIDER.update(dict.fromkeys(_HALVES, paddle.float32))
 
 _default = [paddle.float32]
 

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import sys
 import types
+import warnings
 from typing import Any, Callable
 
 import paddle
 from paddle import _C_ops
 from paddle.jit import dy2static
 from paddle.jit.dy2static.parameter_recorder import _global_inplace_map
+from paddle.jit.dy2static.program_translator import SymbolicStaticFunction
 
-from .callers import called_by_converted
+from .callers import MARKER, called_by_converted
 from .errors import UnsupportedError
 from .sizes import sizes
 from .tensors import TENSOR_TYPES, Tensor, Value
 
 _load = dy2static.Ld
+_paddle_simulate = SymbolicStaticFunction._perform_call
 _paddle_call = dy2static.Call
 _paddle_shape = dy2static.Shape
 
@@ -91,6 +95,23 @@ def _call(function: Any) -> Any:
     return function.call if isinstance(function, CallableValue) else _paddle_call(function)
 
 
+def _is_converted(function: Any, owner: Any) -> bool:
+    layers = owner.sublayers(include_self=True) if isinstance(owner, paddle.nn.Layer) else []
+    names = getattr(inspect.unwrap(function), "__globals__", {})
+    modules = [kind.__module__ for layer in layers for kind in type(layer).__mro__]
+    modules += [item.__name__ for item in names.values() if isinstance(item, types.ModuleType)]
+    return MARKER in names or any(name.partition(".")[0] == "paddlify_rt" for name in modules)
+
+
+def _simulate_or_run(self: Any, *args: Any, **kwargs: Any) -> Any:
+    """Paddle's bytecode simulator has its own idea of tensor members, so converted code falls back to running."""
+    if not _is_converted(self.dygraph_function, self.class_instance):
+        return _paddle_simulate(self, *args, **kwargs)
+    warnings.warn("converted code runs eagerly under to_static; pass full_graph=True for a static graph", stacklevel=3)
+    return self._call_dygraph_function(*args, **kwargs)
+
+
+SymbolicStaticFunction._perform_call = _simulate_or_run
 dy2static.Call = _call
 dy2static.Shape = _shape
 _keep_source_transform_off_the_runtime()

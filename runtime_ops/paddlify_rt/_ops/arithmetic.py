@@ -262,9 +262,9 @@ def _skip_nan(pick: Callable[..., Tensor]) -> Callable[..., Tensor]:
 def _logaddexp(input: Tensor, other: Tensor) -> Tensor:
     larger = native.detach(_C_ops.maximum(input, other))
     shift = choose(_C_ops.isfinite(larger), larger, 0)
-    total = shift + _C_ops.log(_C_ops.exp(input - shift) + _C_ops.exp(other - shift))
+    total = shift + _C_ops.log((input - shift).exp() + (other - shift).exp())
     # log1p keeps the small term that the sum above rounds away.
-    close = larger + _C_ops.log1p(_C_ops.exp(-_C_ops.abs(native.detach(input) - native.detach(other))))
+    close = larger + _C_ops.log1p((-_C_ops.abs(native.detach(input) - native.detach(other))).exp())
     return with_gradient_of(choose(_C_ops.isinf(larger), larger, close), total)
 
 
@@ -334,6 +334,9 @@ def addcdiv(input: Tensor, tensor1: Any, tensor2: Tensor, *legacy: Tensor, value
 
 @op(method=True, inplace=True)
 def lerp(input: Tensor, end: Tensor, weight: Any) -> Tensor:
+    if input.dtype in (paddle.float16, paddle.bfloat16) and end.dtype is input.dtype:
+        # torch rounds to half precision once, not after each step.
+        return cast(lerp(input.float(), end.float(), weight.float() if is_tensor(weight) else weight), input.dtype)
     # Measured from the nearer end, so that weights of 0 and 1 give the ends exactly.
     span = sub(end, input)
     if is_tensor(weight):

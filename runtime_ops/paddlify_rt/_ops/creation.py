@@ -191,6 +191,8 @@ def linspace(start: Any, end: Any, steps: int, *, dtype: DType = None, **options
 def logspace(start: Any, end: Any, steps: int, base: float = 10.0, *, dtype: DType = None, **options: Any) -> Tensor:
     dtype = _spacing_dtype(start, end, dtype)
     wide = paddle.complex128 if KIND[dtype] == COMPLEX else paddle.float64
+    if KIND[dtype] == INTEGER:
+        start, end = int(_number(start)), int(_number(end))
     return _computed(base ** _evenly_spaced(start, end, steps, wide), dtype, **options)
 
 

@@ -271,7 +271,7 @@ index_add = _with_copying_form("index_add", _index_add_, _index_first)
 index_copy = _with_copying_form("index_copy", _index_copy_)
 index_fill = _with_copying_form("index_fill", _index_fill_, _index_first)
 index_put = _with_copying_form("index_put", index_put_)
-masked_scatter = _with_copying_form("masked_scatter", _masked_scatter_)
+method("masked_scatter_")(_masked_scatter_)
 _with_copying_form("put", _put_)
 
 
@@ -282,6 +282,12 @@ def index_reduce(
     after = rank(source) - wrap_dim(dim, rank(source)) - 1
     spread = kernels.broadcast(kernels.reshape(index, [-1] + [1] * after), sizes(source))
     return scatter_reduce(input, dim, spread, source, reduce, include_self=include_self)
+
+
+@op(method=True)
+def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    whole = kernels.broadcast(input, broadcast_sizes(sizes(input), sizes(mask)))
+    return _masked_scatter_(kernels.clone(whole), mask, source)
 
 
 @op(method=True)

@@ -18,6 +18,7 @@ from .._core.sizes import as_index, rank, sizes, wrap_dim, wrap_dims
 from .._core.tensors import Eager, Tensor, is_tensor
 from .arithmetic import choose, lerp, maximum, minimum, with_gradient_of
 from .indexing import take_along
+from .quickselect import quickselect
 from .reductions import merged_last, reduced_shape
 
 __all__ = [
@@ -140,7 +141,12 @@ def kthvalue(input: Tensor, k: int, dim: int | None = -1, keepdim: bool = False)
     source, axis = _with_axis(input, -1 if dim is None else dim)
     if not 1 <= k <= native.dims(source)[axis]:
         raise RuntimeError(f"kthvalue: k is {k}, but the dimension has {native.dims(source)[axis]} elements")
-    return _pair("kthvalue", input, axis, _order(source, axis).narrow(axis, k - 1, 1).contiguous(), keepdim)
+    at = _order(source, axis).narrow(axis, k - 1, 1).contiguous()
+    if isinstance(source, Eager) and ((source == take_along(source, at, axis)).sum(axis) > 1).any():
+        at = from_array(
+            np.apply_along_axis(lambda row: [quickselect(row.tolist(), k - 1)], axis, to_array(source)), input
+        )
+    return _pair("kthvalue", input, axis, at, keepdim)
 
 
 def _median(name: str, skips_nan: bool) -> Any:

@@ -12,12 +12,12 @@ from paddle import _C_ops
 
 from .._core import kernels, native
 from .._core.arrays import from_array, to_array
+from .._core.devices import on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
 from .._core.registry import in_place, op
 from .._core.results import named_result
 from .._core.sizes import rank, sizes, wrap_dim
 from .._core.tensors import DType, Eager, Tensor
-from .._core.devices import on_cpu
 from .arithmetic import choose, clamp, mul, with_gradient_of
 from .constants import finfo
 
@@ -57,16 +57,25 @@ def _rounding(name: str, *aliases: str) -> Any:
 _EXP_FLOOR = {paddle.float32: -88.7, paddle.float64: -709.7}
 
 
+def _zero_where_exp_vanishes(result: Tensor, exponent: Tensor) -> Tensor:
+    if exponent.dtype not in _EXP_FLOOR:
+        return result
+    vanishes = _C_ops.less_than(exponent, scalar(_EXP_FLOOR[exponent.dtype], exponent.dtype, exponent))
+    if isinstance(vanishes, Eager) and on_cpu(vanishes) and not native.to_numpy(vanishes).any():
+        return result
+    return _C_ops.multiply(result, cast(_C_ops.logical_not(vanishes), result.dtype))
+
+
 def _exp(input: Tensor) -> Tensor:
-    if input.dtype in _EXP_FLOOR:
-        vanishes = _C_ops.less_than(input, scalar(_EXP_FLOOR[input.dtype], input.dtype, input))
-        kept = cast(_C_ops.logical_not(vanishes), input.dtype)
-        return _C_ops.multiply(_C_ops.exp(input), kept)
     if input.dtype is not paddle.complex128:
-        return _C_ops.exp(input)
+        return _zero_where_exp_vanishes(_C_ops.exp(input), input)
     # Paddle's kernel has only single precision for this dtype.
     size, angle = _C_ops.exp(_C_ops.real(input)), _C_ops.imag(input)
     return _C_ops.complex(size * _C_ops.cos(angle), size * _C_ops.sin(angle))
+
+
+def _sigmoid(input: Tensor) -> Tensor:
+    return _zero_where_exp_vanishes(_C_ops.sigmoid(input), input)
 
 
 def _erfc(input: Tensor) -> Tensor:
@@ -148,7 +157,7 @@ log2 = _floating("log2")
 rad2deg = _floating("rad2deg", lambda input: mul(input, 180 / math.pi))
 reciprocal = _floating("reciprocal")
 rsqrt = _floating("rsqrt")
-sigmoid = _floating("sigmoid")
+sigmoid = _floating("sigmoid", _sigmoid)
 sin = _floating("sin")
 sinc = _floating("sinc", _sinc)
 sinh = _floating("sinh")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
+import paddle
 from paddle import _C_ops
 
 from .._core import kernels, native
@@ -107,6 +108,8 @@ def _blend(
         beta, alpha = (factors + [alpha])[:2]
         input, first, second = (item for item in given if is_tensor(item))
     result = product(first, second)
+    if not (result.is_floating_point() or result.is_complex()):
+        beta, alpha = (bool(factor) if result.dtype is paddle.bool else int(factor) for factor in (beta, alpha))
     result = result if alpha == 1 else result * alpha
     # With a beta of zero the input is not read, so its NaNs do not spread.
     scaled = input.masked_fill(input.new_ones((), dtype=bool), 0) if beta == 0 else input if beta == 1 else input * beta

@@ -175,7 +175,7 @@ def _logsumexp(input: Tensor, axes: list[int], keepdim: bool) -> Tensor:
         return _C_ops.log(_summed(input, axes, keepdim))
     peak = _C_ops.max(native.detach(input), axes, True)
     peak = choose(_C_ops.isinf(peak), 0, peak)
-    total = _C_ops.log(_summed(_C_ops.exp(input - peak), axes, True)) + peak
+    total = _C_ops.log(_summed((input - peak).exp(), axes, True)) + peak
     return kernels.reshape(total, reduced_shape(input, axes, keepdim))
 
 

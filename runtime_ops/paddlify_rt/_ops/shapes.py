@@ -15,10 +15,11 @@ from paddle import _C_ops
 from .._core import kernels, native, views
 from .._core.arrays import from_array
 from .._core.dtypes import COMPLEX, KIND, as_dtype
+from .._core.dynamic_sizes import dynamic_ratio
 from .._core.errors import UnsupportedError
 from .._core.registry import attribute, call_site_op, method, op
 from .._core.sizes import Size, as_index, broadcast_sizes, rank, shape_args, sizes, wrap_dim, wrap_dims
-from .._core.tensors import Eager, Tensor, Value, is_tensor, notes
+from .._core.tensors import Eager, Tensor, Value, is_tensor
 from .._core.views import make_view
 from .._core.write import change_layout
 
@@ -41,13 +42,13 @@ def _in_place_too(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 def _resolve(input: Tensor, shape: list[Any]) -> list[Any]:
     """The shape with its -1 worked out where that can be known now."""
     known = native.dims(input)
-    if isinstance(input, Value):
-        # A size that was read off this very tensor cancels out, which keeps the other sizes static.
-        own = [notes(size).get("_rt_size_of", (None, None)) for size in shape if isinstance(size, Value)]
-        cancelled = sorted(axis for source, axis in own if source is input)
-        if len(cancelled) != len(own) or cancelled != [axis for axis, size in enumerate(known) if size == -1]:
-            return shape
     total = math.prod(size for size in known if size != -1)
+    if isinstance(input, Value):
+        free = any(type(size) is int and size == -1 for size in shape)
+        ratio = dynamic_ratio(input, [size for size in shape if isinstance(size, Value)]) if free else None
+        if ratio is None or (total * ratio).denominator != 1:
+            return shape
+        total = int(total * ratio)
     fixed = [size for size in shape if type(size) is int]
     given = math.prod(size for size in fixed if size != -1)
     if -1 not in fixed and given == total and builtins.min(fixed, default=0) >= 0:

@@ -1,9 +1,12 @@
 """Tensor operations survive paddle.jit.save with a dynamic batch."""
 
+import math
+
 import torch
+import torch.nn.functional as F
 from torch import nn
 
-from support import exported, rand
+from support import exported, ints, rand
 
 
 class Wrapped(nn.Module):
@@ -115,3 +118,57 @@ class WritesInput(nn.Module):
 
 def case_write_to_the_input():
     return exported(WritesInput(), rand(2, 3))
+
+
+class SmallGPT(nn.Module):
+    """Written the usual way: sizes unpacked from tensors, a mask buffer, tied weights."""
+
+    def __init__(self, vocabulary=11, width=16, heads=2, length=8):
+        super().__init__()
+        self.heads = heads
+        self.tokens, self.positions = nn.Embedding(vocabulary, width), nn.Embedding(length, width)
+        self.blocks = nn.ModuleList(
+            nn.ModuleDict(
+                {
+                    "norm": nn.LayerNorm(width),
+                    "qkv": nn.Linear(width, 3 * width),
+                    "out": nn.Linear(width, width),
+                    "mlp": nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Dropout(0.1)),
+                }
+            )
+            for _ in range(2)
+        )
+        self.head = nn.Linear(width, vocabulary, bias=False)
+        self.head.weight = self.tokens.weight
+        self.register_buffer("causal", torch.tril(torch.ones(length, length)).view(1, 1, length, length))
+
+    def attend(self, block, x, fused):
+        B, T, C = x.size()
+        q, k, v = block["qkv"](block["norm"](x)).split(C, dim=2)
+        q, k, v = (part.view(B, T, self.heads, -1).transpose(1, 2) for part in (q, k, v))
+        if fused:
+            y = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        else:
+            scores = (q @ k.transpose(-2, -1)) * (1.0 / math.sqrt(k.size(-1)))
+            y = F.softmax(scores.masked_fill(self.causal[:, :, :T, :T] == 0, float("-inf")), dim=-1) @ v
+        return block["out"](y.transpose(1, 2).contiguous().view(B, T, C))
+
+    def forward(self, idx):
+        b, t = idx.shape
+        assert t <= 8, f"{t} tokens are too many"
+        x = self.tokens(idx) + self.positions(torch.arange(0, t, dtype=torch.long, device=idx.device))
+        for layer, block in enumerate(self.blocks):
+            x = x + self.attend(block, x, fused=layer == 1)
+            x += block["mlp"](x.clone())
+        return self.head(x), self.head(x[:, [-1], :])
+
+
+def case_small_gpt():
+    return exported(SmallGPT(), ints(11, 3, 6))
+
+
+OFFSETS = torch.tensor([1.0, 2.0, 3.0, 4.0])
+
+
+def case_module_level_tensor():
+    return exported(Wrapped(lambda x: x + OFFSETS), rand(2, 4))

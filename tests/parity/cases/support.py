@@ -1,6 +1,7 @@
 """Inputs and probes shared by the parity cases. This is a torch program too, converted along with them."""
 
 import itertools
+import random
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ _rng = np.random.default_rng(0)
 def reseed():
     global _rng
     _rng = np.random.default_rng(0)
+    random.seed(0)
     torch.manual_seed(0)
 
 
@@ -118,3 +120,22 @@ def or_refusal(thunk):
         return thunk()
     except (RuntimeError, ValueError):
         return "refused"
+
+
+def training_record(model, run, steps=3):
+    """The first output with every gradient, then parameters and buffers after `steps` optimizer steps."""
+    parameters = list(model.parameters())
+    optimizer = torch.optim.SGD(parameters, lr=1e-3, momentum=0.9) if parameters else None
+    record = {}
+    for step in range(steps):
+        model.zero_grad()
+        output = run(model)
+        backward(output)
+        if step == 0:
+            record["output"] = [tensor.detach().clone() for tensor in _tensors(output)]
+            record["grads"] = {name: p.grad.clone() for name, p in model.named_parameters() if p.grad is not None}
+        if optimizer is not None:
+            torch.nn.utils.clip_grad_norm_(parameters, 10.0)
+            optimizer.step()
+    record["state"] = dict(model.state_dict())
+    return record

@@ -56,6 +56,7 @@ def case_unary_special_values():
     for name in (names + " isnan isinf isfinite isposinf isneginf signbit logical_not").split():
         yield name, lambda: getattr(torch, name)(x)
     yield "signed zeros", lambda: (1 / -x[:2], 1 / (x[:2] * -2.0))
+    yield "exact zeros", lambda: (torch.exp(x[-3:]).log(), torch.sigmoid(x[-3:]).log(), torch.logaddexp(x[-2], x[-2]))
     yield "erfc tail", lambda: torch.erfc(torch.tensor([3.0, 6.0])).log()
     yield "digamma", lambda: grads(torch.digamma, torch.tensor([-0.3, -1.6, -4.5]))
     for name in ("abs", "relu", "sign", "square"):
@@ -63,7 +64,22 @@ def case_unary_special_values():
 
 
 def case_unary_integers():
-    for name in "abs neg ceil round sign sqrt exp sigmoid square relu deg2rad reciprocal bitwise_not isnan".split():
+    for name in [
+        "abs",
+        "neg",
+        "ceil",
+        "round",
+        "sign",
+        "sqrt",
+        "exp",
+        "sigmoid",
+        "square",
+        "relu",
+        "deg2rad",
+        "reciprocal",
+        "bitwise_not",
+        "isnan",
+    ]:
         for dtype in (torch.uint8, torch.int32, torch.int64):
             yield f"{name} {DTYPES.index(dtype)}", lambda: getattr(torch, name)(torch.tensor([0, 1, 7], dtype=dtype))
 

@@ -8,7 +8,7 @@ NAN = float("nan")
 
 
 def case_over_dims():
-    for name in "sum mean nansum nanmean amax amin logsumexp var std".split():
+    for name in ["sum", "mean", "nansum", "nanmean", "amax", "amin", "logsumexp", "var", "std"]:
         for shape, dim in (((2, 3, 4), 1), ((2, 3, 4), (0, -1)), ((2, 3, 4), (0, 1, 2)), ((5,), 0), ((), 0)):
             for keepdim in (False, True):
                 if shape or name not in ("var", "std"):
@@ -20,7 +20,23 @@ def case_over_dims():
 
 
 def case_whole_tensor():
-    for name in "sum mean prod max min median nanmedian std var argmax argmin any all count_nonzero norm".split():
+    for name in [
+        "sum",
+        "mean",
+        "prod",
+        "max",
+        "min",
+        "median",
+        "nanmedian",
+        "std",
+        "var",
+        "argmax",
+        "argmin",
+        "any",
+        "all",
+        "count_nonzero",
+        "norm",
+    ]:
         yield name, lambda: grads(getattr(torch, name), rand(3, 4))
         yield f"{name} transposed", lambda: grads(lambda x: getattr(torch, name)(x.t()), rand(3, 4))
     yield "empty", lambda: [getattr(torch, name)(rand(0, 3)) for name in ("sum", "mean", "prod", "any", "all")]
@@ -86,7 +102,7 @@ def case_order():
         tied = ints(4, 3, size)
         yield f"ties {size}", lambda: (tied.sort(stable=True), tied.sort(descending=True, stable=True), tied.median(1))
         yield f"topk ties {size}", lambda: (tied.float().topk(3), tied.argmax(1), tied.mode(1).values)
-        yield f"kthvalue ties {size}", lambda: tied.kthvalue(3, 1).values
+        yield f"kthvalue ties {size}", lambda: [tied.kthvalue(k, 1) for k in (1, 3, size // 2, size)]
     edges = torch.tensor([1.0, 2.0, 2.0, 5.0])
     yield "search", lambda: (torch.searchsorted(edges, ints(7, 2, 3)), torch.bucketize(ints(7, 5), edges, right=True))
     yield "batched search", lambda: torch.searchsorted(rand(2, 5).sort().values, rand(2, 3), side="right")
