@@ -1,0 +1,51 @@
+# Set-up steps shared by the other scripts, which source this file. Everything but system packages goes in the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Trust the system's certificates, as apt and pip do.
+export UV_SYSTEM_CERTS=1
+export UV_CONSTRAINT="$PWD/constraints.txt"
+export PATH="$PATH:$PWD/.envs/uv/bin"
+
+need_packages() {
+  local missing=() name sudo=()
+  for name in "$@"; do
+    [[ "$(dpkg-query -W -f='${db:Status-Status}' "$name" 2>/dev/null)" == installed ]] || missing+=("$name")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "Installing system packages: ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+need_build_tools() {
+  need_packages ca-certificates git g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libspdlog-dev \
+    zlib1g-dev libssl-dev
+  if ! uv --version >/dev/null 2>&1; then
+    need_packages python3-venv
+    /usr/bin/python3 -m venv .envs/uv
+    .envs/uv/bin/pip install --quiet uv
+  fi
+}
+
+# need_environment NAME REQUIREMENT...: makes .envs/NAME and installs into it.
+need_environment() {
+  local folder=".envs/$1"
+  shift
+  [[ -x "$folder/bin/python" ]] || uv venv --quiet --python '>=3.11,<3.14' "$folder"
+  uv pip install --quiet --python "$folder/bin/python" "$@"
+}
+
+# Converted code runs in .envs/paddle, which has no torch; expected numbers come from .envs/torch.
+need_test_setup() {
+  need_build_tools
+  need_packages libgtest-dev ccache
+  need_environment paddle paddlepaddle pip setuptools scikit-build-core pytest pytest-xdist ruff mypy jsonschema \
+    einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx tensorboardX
+  need_environment torch torch torchvision timm transformers vit-pytorch x-transformers vector-quantize-pytorch \
+    torchdiffeq scipy
+  echo "$PWD/runtime_ops" >"$(.envs/paddle/bin/python -c 'import site; print(site.getsitepackages()[0])')/paddlify_dev.pth"
+  cmake -S . -B build -G Ninja -DPADDLIFY_BUILD_TESTS=ON -DPython_EXECUTABLE="$PWD/.envs/paddle/bin/python" >/dev/null
+  cmake --build build
+}
