@@ -1,11 +1,13 @@
 # Numerical kernels behind a C interface. They know no Paddle type, so one build serves every Paddle version.
-add_library(paddlify_kernels SHARED random/engine.cpp random/rejection.cpp random/paddlify_random.cpp)
+add_library(paddlify_kernels SHARED random/engine.cpp random/rejection.cpp random/paddlify_random.cpp
+                                    ordering/paddlify_ordering.cpp)
 target_include_directories(paddlify_kernels PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_features(paddlify_kernels PUBLIC cxx_std_20)
 # Draws must not depend on where a compiler chooses to fuse a multiply and an add. Debug builds are optimised
 # too, because every seeded model initialises through this library.
 target_compile_options(paddlify_kernels PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-exceptions -fno-rtti
-                                                -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+                                                -Wall -Wextra -Wpedantic -Wconversion -Wshadow
+                                                $<$<BOOL:${PADDLIFY_WERROR}>:-Werror>)
 set_target_properties(paddlify_kernels PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
                                                   SUFFIX ".so")
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
@@ -31,7 +33,7 @@ endif()
 if(PADDLIFY_BUILD_TESTS)
   find_package(GTest CONFIG REQUIRED)
   include(GoogleTest)
-  add_executable(paddlify_kernels_tests ../tests/kernels/random_test.cpp)
+  add_executable(paddlify_kernels_tests ../tests/kernels/random_test.cpp ../tests/kernels/ordering_test.cpp)
   target_compile_options(paddlify_kernels_tests PRIVATE -Wall -Wextra -Werror)
   target_link_libraries(paddlify_kernels_tests PRIVATE paddlify_kernels GTest::gtest_main)
   gtest_discover_tests(paddlify_kernels_tests)

@@ -6,9 +6,7 @@
 #ifndef PADDLIFY_RANDOM_H
 #define PADDLIFY_RANDOM_H
 
-#include <stdint.h> /* NOLINT(modernize-deprecated-headers): this header is also C */
-
-#define PADDLIFY_API __attribute__((visibility("default")))
+#include "export.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -52,10 +52,13 @@ shape[0] = 7
 show("rebinds", [alias, m, shape, m.size, m.numel()])
 show("own meaning", [m.max(1), *m.split(2, 1), m.sort(1), m.median(), m.equal(m), m.norm(2, 1)])
 show("own order", [m.gather(rows, 1), m.index_select(rows, axis=1), m.scatter(rows, m[:2]), m.sum(1, "float64")])
-show("own defaults", [m.cumsum(), m.logsumexp(), m.softmax(), m.tile([2]), m.flip(axis=0), m.add(y=m), m[::-1], m.dot(m)])
+show("own defaults", [m.cumsum(), m.logsumexp(), m.softmax(), m.tile([2]), m.flip(axis=0),
+    m.add(y=m), m[::-1], m.dot(m)])
 z = paddle.complex(m, m)
-show("methods", [z.real(), z.imag(), m.is_sparse(), m.item(1), m.clip(max=3), m.expand([2, -1, -1]), paddle.linalg.corrcoef(m)])
-show("more", [m.unsqueeze([0, 2]), m.argmax(axis=1, dtype="int32"), m.to("float64"), m.astype("int32") // 2, m.nonzero(True)[0]])
+show("methods", [z.real(), z.imag(), m.is_sparse(), m.item(1), m.clip(max=3),
+    m.expand([2, -1, -1]), paddle.linalg.corrcoef(m)])
+show("more", [m.unsqueeze([0, 2]), m.argmax(axis=1, dtype="int32"), m.to("float64"),
+    m.astype("int32") // 2, m.nonzero(True)[0]])
 """
 
 

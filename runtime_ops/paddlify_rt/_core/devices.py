@@ -8,6 +8,7 @@ from typing import Any
 import paddle
 from paddle.base import core, framework
 
+from . import native, nodes
 from .errors import UnsupportedError
 from .tensors import Eager, Tensor
 
@@ -112,18 +113,10 @@ def move(tensor: Tensor, where: Any) -> Tensor:
     place = as_place(where)
     if not HAS_GPU_BUILD or not isinstance(tensor, Eager) or tensor.place._equals(place):
         return tensor
-    return _Transfer.apply(tensor, place) if not tensor.stop_gradient else tensor._copy_to(place, True)
-
-
-class _Transfer(paddle.autograd.PyLayer):
-    @staticmethod
-    def forward(ctx: Any, tensor: Tensor, place: Any) -> Tensor:
-        ctx.source = tensor.place
-        return tensor._copy_to(place, True)
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return grad._copy_to(ctx.source, True)
+    copy, source = native.detach(tensor)._copy_to(place, True), tensor.place
+    if tensor.stop_gradient or not paddle.is_grad_enabled():
+        return copy
+    return nodes.attach([copy], [tensor], lambda grads: [grads[0]._copy_to(source, True)])[0]
 
 
 def finish(tensor: Tensor, device: Any = None, requires_grad: bool = False) -> Tensor:

@@ -14,5 +14,5 @@ def _rebuild(name: str, fields: str, items: tuple[Any, ...]) -> Any:
 @functools.cache
 def named_result(name: str, fields: str) -> Any:
     result: Any = collections.namedtuple(name, fields)  # type: ignore[misc]
-    result.__reduce__ = lambda self: (_rebuild, (name, fields, tuple(self)))
+    result.__reduce__ = lambda self: (_rebuild, (name, fields, tuple(self)))  # type: ignore[method-assign,arg-type]
     return result

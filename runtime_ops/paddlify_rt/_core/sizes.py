@@ -112,7 +112,7 @@ def wrap_dim(dim: int, ndim: int) -> int:
     return dim % span
 
 
-def wrap_dims(dim: int | Sequence[int] | None, ndim: int) -> list[int]:
+def wrap_dims(dim: Any, ndim: int) -> list[int]:
     """The axes that a reduction covers: all of them for None or an empty list."""
     if dim is None:
         return list(range(ndim))

@@ -11,6 +11,7 @@ from typing import Any
 _LIBRARY = Path(__file__).with_name("libpaddlify_kernels.so")
 
 _REALS = (c_void_p, c_void_p, c_int64, c_int32)  # generator, array, count, element width
+_TABLE = (c_void_p, c_int32, c_int64, c_int64, c_void_p)  # keys, whether real, rows, columns, order
 _SIGNATURES: dict[str, tuple[Any, tuple[Any, ...]]] = {
     "paddlify_generator_bytes": (c_int64, ()),
     "paddlify_generator_seed": (None, (c_void_p, c_uint64)),
@@ -32,6 +33,8 @@ _SIGNATURES: dict[str, tuple[Any, tuple[Any, ...]]] = {
     "paddlify_poisson_each": (None, _REALS),
     "paddlify_gamma_each": (None, _REALS),
     "paddlify_binomial_each": (None, (*_REALS, c_void_p)),
+    "paddlify_sort_rows": (None, (*_TABLE, c_int32)),
+    "paddlify_select_rows": (None, (*_TABLE, c_int64)),
 }
 
 

@@ -66,9 +66,8 @@ def bincount(input: Tensor, weights: Tensor = None, minlength: int = 0) -> Tenso
     return cast(counts, paddle.float32) if weights is not None and weights.dtype is paddle.float32 else counts
 
 
-def _span(values: np.ndarray, low: float | None, high: float | None, margin: float) -> tuple[float, float]:
-    if low is None or high is None:
-        low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
+def _span(values: np.ndarray, given: Any, margin: float) -> tuple[float, float]:
+    low, high = given or ((float(values.min()), float(values.max())) if values.size else (0.0, 1.0))
     if not np.isfinite([low, high]).all() or low > high:
         raise RuntimeError(f"[{low}, {high}] is not a finite range")
     return (low - margin, high + margin) if low == high else (low, high)
@@ -77,7 +76,7 @@ def _span(values: np.ndarray, low: float | None, high: float | None, margin: flo
 @op(method=True)
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     values = to_array(input).ravel()
-    low, high = map(values.dtype.type, _span(values, *((None, None) if min == max else (min, max)), margin=1))
+    low, high = map(values.dtype.type, _span(values, None if min == max else (min, max), margin=1))
     values = values[(values >= low) & (values <= high)]
     places = np.minimum(((values - low) * bins / (high - low)).astype(np.int64), bins - 1)
     return cast(from_array(np.bincount(places, minlength=bins), input), input.dtype)
@@ -90,7 +89,7 @@ def histogram(
     values = to_array(input)
     edges = bins
     if isinstance(bins, int):
-        low, high = _span(values, *(range or (None, None)), margin=0.5)
+        low, high = _span(values, range, margin=0.5)
         edges = linspace(low, high, bins + 1, dtype=input.dtype, device=input.device)
     counts, _ = np.histogram(
         values, to_array(edges), weights=None if weight is None else to_array(weight), density=density

@@ -33,14 +33,14 @@ _ARITHMETIC = {
 _COMPARISONS = {name: getattr(comparison, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 # Paddle's operator is exact, and the fastest route, for two float tensors of one dtype.
 _EXACT_ON_FLOATS = ("__add__", "__sub__", "__mul__", "__truediv__")
-_PLAIN = (*TENSOR_TYPES, int, float)
+_PLAIN = (*TENSOR_TYPES, int, float, complex)
 
 
 def _operand(other: Any, like: Tensor) -> Any:
     """A tensor or a Python number, or None for a type that tensors leave to its own operators."""
     if isinstance(other, np.generic):
         return other.item() if other.dtype.kind in "biufc" else None
-    if isinstance(other, _PLAIN) or isinstance(other, complex):
+    if isinstance(other, _PLAIN):
         return other
     if isinstance(other, np.ndarray):
         return from_array(other, like)
@@ -52,9 +52,9 @@ def _operator(name: str, function: Callable[..., Tensor], owner: type, reflected
     exact_on_floats = owner is Eager and name in _EXACT_ON_FLOATS
 
     def call(self: Tensor, other: Any) -> Any:
-        if exact_on_floats and isinstance(other, Eager) and (dtype := self.dtype) is other.dtype:
-            if dtype in FAST_FLOATS and not exporting():
-                return paddles(self, other)  # type: ignore[misc]
+        alike = exact_on_floats and isinstance(other, Eager) and (dtype := self.dtype) is other.dtype
+        if alike and dtype in FAST_FLOATS and not exporting():
+            return paddles(self, other)  # type: ignore[misc]
         if paddles is not None and called_by_paddle():
             return paddles(self, other)
         operand = _operand(other, self)

@@ -11,14 +11,15 @@ from paddle import _C_ops
 
 from .._core import kernels, native
 from .._core.arrays import from_array, to_array
-from .._core.dtypes import FLOAT, KIND, cast, promote, widen, widened
+from .._core.devices import on_cpu
+from .._core.dtypes import FLOAT, INTEGER, KIND, cast, promote, widen, widened
 from .._core.registry import call_site_op, op
 from .._core.results import named_result
 from .._core.sizes import as_index, rank, sizes, wrap_dim, wrap_dims
 from .._core.tensors import Eager, Tensor, is_tensor
+from .._kernels import library
 from .arithmetic import choose, lerp, maximum, minimum, with_gradient_of
 from .indexing import take_along
-from .quickselect import quickselect
 from .reductions import merged_last, reduced_shape
 
 __all__ = [
@@ -100,22 +101,36 @@ def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> 
     return named_result("aminmax", "min max")(amin(input, dim, keepdim), amax(input, dim, keepdim))
 
 
-def _order(input: Tensor, axis: int, descending: bool = False) -> Tensor:
-    if 0 in native.dims(input):
+def _arranged(kernel: Any, input: Tensor, axis: int, option: int) -> Tensor:
+    """The positions along an axis, in the order that one of the compiled kernels gives them."""
+    is_real = KIND[input.dtype] == FLOAT
+    keys = np.ascontiguousarray(np.moveaxis(to_array(input), axis, -1), np.float64 if is_real else np.int64)
+    order = np.empty(keys.shape, np.int64)
+    kernel(keys.ctypes.data, is_real, keys.size // keys.shape[-1], keys.shape[-1], order.ctypes.data, option)
+    return from_array(np.moveaxis(order, -1, axis), input)
+
+
+def _order(input: Tensor, axis: int, descending: bool = False, stable: bool | None = True) -> Tensor:
+    known = native.dims(input)
+    if 0 in known:
         return cast(input, paddle.int64)
+    # torch's default sort is unstable on the CPU, except for long vectors of integers, which take a radix sort.
+    by_radix = len(known) == 1 and known[0] >= 32768 and KIND[input.dtype] == INTEGER and not descending
+    if not stable and not by_radix and isinstance(input, Eager) and on_cpu(input):
+        return _arranged(library().paddlify_sort_rows, input, axis, bool(descending))
     return _C_ops.argsort(widen(native.detach(input)), axis, bool(descending), True)[1]
 
 
 @call_site_op
 def sort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool | None = False) -> Any:
     source, axis = _with_axis(input, dim)
-    return _pair("sort", input, axis, _order(source, axis, descending))
+    return _pair("sort", input, axis, _order(source, axis, descending, stable))
 
 
 @op(method=True)
 def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Tensor:
     source, axis = _with_axis(input, dim)
-    return kernels.reshape(_order(source, axis, descending), sizes(input))
+    return kernels.reshape(_order(source, axis, descending, stable), sizes(input))
 
 
 @op(method=True)
@@ -141,12 +156,9 @@ def kthvalue(input: Tensor, k: int, dim: int | None = -1, keepdim: bool = False)
     source, axis = _with_axis(input, -1 if dim is None else dim)
     if not 1 <= k <= native.dims(source)[axis]:
         raise RuntimeError(f"kthvalue: k is {k}, but the dimension has {native.dims(source)[axis]} elements")
-    at = _order(source, axis).narrow(axis, k - 1, 1).contiguous()
-    if isinstance(source, Eager) and ((source == take_along(source, at, axis)).sum(axis) > 1).any():
-        at = from_array(
-            np.apply_along_axis(lambda row: [quickselect(row.tolist(), k - 1)], axis, to_array(source)), input
-        )
-    return _pair("kthvalue", input, axis, at, keepdim)
+    selects = isinstance(source, Eager) and 0 not in native.dims(source)
+    order = _arranged(library().paddlify_select_rows, source, axis, k - 1) if selects else _order(source, axis)
+    return _pair("kthvalue", input, axis, order.narrow(axis, k - 1, 1).contiguous(), keepdim)
 
 
 def _median(name: str, skips_nan: bool) -> Any:
@@ -179,14 +191,13 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
     source, axis = _with_axis(input, dim)
     _check_not_empty(source, [axis])
 
-    def last_of_commonest(row: np.ndarray) -> np.ndarray:
-        values, counts = np.unique(row, return_counts=True, equal_nan=False)
-        best = values[counts.argmax()]
-        return np.flatnonzero((row == best) | (best != best))[-1:]
+    def end_of_longest_run(row: np.ndarray) -> np.ndarray:
+        ends = np.flatnonzero(np.append(row[1:] != row[:-1], True))
+        return ends[[np.diff(ends, prepend=-1).argmax()]]
 
-    return _pair(
-        "mode", input, axis, from_array(np.apply_along_axis(last_of_commonest, axis, to_array(source)), input), keepdim
-    )
+    order = _arranged(library().paddlify_sort_rows, source, axis, False)
+    places = np.apply_along_axis(end_of_longest_run, axis, to_array(take_along(source, order, axis)))
+    return _pair("mode", input, axis, take_along(order, from_array(places, input), axis), keepdim)
 
 
 def _running_extreme(name: str) -> Any:

@@ -250,8 +250,8 @@ def _is_same_view(view: Tensor, value: Tensor) -> bool:
     )
 
 
-def _install(owner: type) -> None:
-    paddles_get, paddles_set = owner.__getitem__, owner.__setitem__  # type: ignore[attr-defined]
+def _install(owner: Any) -> None:
+    paddles_get, paddles_set = owner.__getitem__, owner.__setitem__
 
     def __getitem__(self: Tensor, index: Any) -> Tensor:
         if called_by_paddle():

@@ -62,7 +62,7 @@ class _TensorClass(type):
             type.__setattr__(cls, name, value)
 
 
-def _instance_of(kind: type, data: Any) -> Any:
+def _instance_of(kind: Any, data: Any) -> Any:
     if kind is Tensor or kind is Eager:
         return data
     result = Eager.__new__(kind)
@@ -90,7 +90,7 @@ class Tensor(Eager, metaclass=_TensorClass):
             type.__setattr__(cls, "__new__", staticmethod(_refuse_interception))
 
     @staticmethod
-    def _make_subclass(cls: type, data: Any, require_grad: bool = False) -> Any:
+    def _make_subclass(cls: Any, data: Any, require_grad: bool = False) -> Any:
         return _as_subclass(native.detach(data), cls).requires_grad_(require_grad)
 
 
@@ -103,7 +103,7 @@ for _name, _function in CALL_SITE_METHODS.items():
 
 
 @method("as_subclass")
-def _as_subclass(self: Any, cls: type) -> Any:
+def _as_subclass(self: Any, cls: Any) -> Any:
     if cls.__new__ is _refuse_interception:
         _refuse_interception(cls)
     return _instance_of(cls, self[...])

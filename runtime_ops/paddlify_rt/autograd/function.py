@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import paddle
 
-from .._core import graphs, kernels, native, nodes, views
+from .._core import graphs, kernels, native, nodes, saved, views
 from .._core.dtypes import FLOAT, KIND, cast
 from .._core.errors import UnsupportedError
 from .._core.sizes import sizes
@@ -58,6 +58,21 @@ def _tupled(values: Any) -> tuple[Any, ...]:
     return values if isinstance(values, tuple) else (values,)
 
 
+def _reader(tensor: Tensor | None) -> Callable[[], Tensor | None]:
+    if tensor is None:
+        return lambda: None
+    read = saved.save(tensor)
+    if tensor.stop_gradient or not native.is_leaf(tensor):
+        return read
+
+    def read_parameter() -> Tensor:
+        # The very object, so that its class and attributes are there; reading still checks for writes.
+        read()
+        return tensor
+
+    return read_parameter
+
+
 class _Call:
     """One application of a Function, between the user's view of it and the tensors that Paddle tracks."""
 
@@ -70,21 +85,21 @@ class _Call:
             for place, needed in enumerate(ctx.needs_input_grad)
             if needed
         }
-        self.computed = {place: args[place].place for place in self.inputs if not native.is_leaf(args[place])}
         self.blanks = [(sizes(item), item.dtype, item.device) if is_tensor(item) else None for item in outputs]
         self.tracked = [
             place
             for place, item in enumerate(outputs)
             if is_tensor(item) and KIND[item.dtype] >= FLOAT and not _among(item, ctx._non_differentiable)
         ]
-        self.versions = [None if tensor is None else tensor.inplace_version for tensor in ctx._saved]
         # Saved outputs are kept by position: holding the outputs themselves would be a cycle that is never freed.
         self.saved_outputs = {
             slot: place for slot, tensor in enumerate(ctx._saved) for place in self.tracked if tensor is outputs[place]
         }
-        ctx._saved = tuple(
-            native.detach(tensor) if slot in self.saved_outputs else tensor for slot, tensor in enumerate(ctx._saved)
-        )
+        self.readers = [
+            _reader(native.detach(tensor) if slot in self.saved_outputs else tensor)
+            for slot, tensor in enumerate(ctx._saved)
+        ]
+        ctx._saved = ()
         self.sources: tuple[Tensor, ...] = ()
 
     def output_grads(self, found: tuple[Any, ...]) -> list[Any]:
@@ -99,38 +114,27 @@ class _Call:
         return grads
 
     def backward(self, found: tuple[Any, ...]) -> list[Tensor | None]:
-        name, saved = self.function.__name__, self.ctx._saved
-        if any(
-            tensor is not None and tensor.inplace_version != version for tensor, version in zip(saved, self.versions)
-        ):
-            raise RuntimeError(f"a tensor that {name} saved for its backward pass was modified in place")
-        if is_grad_enabled() and self.saved_outputs:
-            self.ctx._saved = self._saved_with_history(saved)
+        name, kept = self.function.__name__, tuple(read() for read in self.readers)
+        self.ctx._saved = self._saved_with_history(kept) if is_grad_enabled() and self.saved_outputs else kept
         try:
             results = self.function.backward(self.ctx, *self.output_grads(found))
         finally:
-            self.ctx._saved = saved
+            self.ctx._saved = ()
         results = _tupled(results)
         count = len(self.ctx.needs_input_grad)
         if len(results) < count or any(extra is not None for extra in results[count:]):
             raise RuntimeError(f"{name}.backward returned {len(results)} gradients for {count} inputs")
-        # Paddle would run the node behind a computed input on the missing gradient, and crash.
-        return [
-            paddle.zeros(list(shape), dtype).to(self.computed[place])
-            if results[place] is None and place in self.computed
-            else _reduced(results[place], shape, dtype)
-            for place, (shape, dtype) in self.inputs.items()
-        ]
+        return [_reduced(results[place], *form) for place, form in self.inputs.items()]
 
-    def _saved_with_history(self, saved: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _saved_with_history(self, kept: tuple[Any, ...]) -> tuple[Any, ...]:
         """For second derivatives, the saved outputs must depend on the inputs again."""
-        values = {place: saved[slot] for slot, place in self.saved_outputs.items()}
+        values = {place: kept[slot] for slot, place in self.saved_outputs.items()}
         for place in self.tracked:
             shape, dtype, device = self.blanks[place]  # type: ignore[misc]
             values.setdefault(place, paddle.zeros(list(shape), dtype).to(device))
         linked = dict(zip(self.tracked, self.link([values[place] for place in self.tracked], self.sources)))
         return tuple(
-            linked[self.saved_outputs[slot]] if slot in self.saved_outputs else item for slot, item in enumerate(saved)
+            linked[self.saved_outputs[slot]] if slot in self.saved_outputs else item for slot, item in enumerate(kept)
         )
 
     def link(self, values: list[Tensor], sources: tuple[Tensor, ...]) -> tuple[Tensor, ...]:

@@ -18,15 +18,40 @@ VITS = {
     "cait.CaiT": {**VIT, "cls_depth": 1},
     "pit.PiT": {**VIT, "depth": (1, 1)},
     "t2t.T2TViT": {"image_size": 16, "num_classes": 5, "dim": 16, "depth": 1, "heads": 2, "mlp_dim": 32},
-    "cross_vit.CrossViT": {"image_size": 16, "num_classes": 5, "sm_dim": 8, "lg_dim": 16, "sm_patch_size": 4, "lg_patch_size": 8, "depth": 1, "dropout": 0, "emb_dropout": 0},
+    "cross_vit.CrossViT": {
+        "image_size": 16,
+        "num_classes": 5,
+        "sm_dim": 8,
+        "lg_dim": 16,
+        "sm_patch_size": 4,
+        "lg_patch_size": 8,
+        "depth": 1,
+        "dropout": 0,
+        "emb_dropout": 0,
+    },
     "cvt.CvT": {"num_classes": 5, "s1_emb_dim": 8, "s2_emb_dim": 8, "s3_emb_dim": 8, "s3_depth": 1},
-    "nest.NesT": {"image_size": 16, "patch_size": 2, "num_classes": 5, "dim": 8, "heads": 2, "num_hierarchies": 2, "block_repeats": (1, 1)},
-    "cct.CCT": {"img_size": 16, "embedding_dim": 16, "num_layers": 1, "num_heads": 2, "num_classes": 5, "dropout_rate": 0.0},
+    "nest.NesT": {
+        "image_size": 16,
+        "patch_size": 2,
+        "num_classes": 5,
+        "dim": 8,
+        "heads": 2,
+        "num_hierarchies": 2,
+        "block_repeats": (1, 1),
+    },
+    "cct.CCT": {
+        "img_size": 16,
+        "embedding_dim": 16,
+        "num_layers": 1,
+        "num_heads": 2,
+        "num_classes": 5,
+        "dropout_rate": 0.0,
+    },
     "parallel_vit.ViT": VIT,
     "vit_for_small_dataset.ViT": VIT,
     "xcit.XCiT": {**VIT, "cls_depth": 1},
     "rvt.RvT": VIT,
-}  # fmt: skip
+}
 
 
 def vit(path, **options):

@@ -93,11 +93,19 @@ def case_grad_function():
 
 def case_second_derivatives():
     functions = {
-        "tanh": torch.tanh, "sin": torch.sin, "sigmoid": torch.sigmoid, "softmax": lambda x: x.softmax(1),
-        "norm": lambda x: x.norm(dim=1), "matmul": lambda x: x @ x.t(), "slice": lambda x: x[:, 1:] ** 3,
-        "cat": lambda x: torch.cat([x, x * x], 1) ** 2, "mean": lambda x: x.exp().mean(0), "index": lambda x: x[[1, 0, 1]] ** 3,
-        "clamp": lambda x: x.clamp(min=0) ** 3, "stack": lambda x: torch.stack(x.unbind(1)).log_softmax(0),
-    }  # fmt: skip
+        "tanh": torch.tanh,
+        "sin": torch.sin,
+        "sigmoid": torch.sigmoid,
+        "softmax": lambda x: x.softmax(1),
+        "norm": lambda x: x.norm(dim=1),
+        "matmul": lambda x: x @ x.t(),
+        "slice": lambda x: x[:, 1:] ** 3,
+        "cat": lambda x: torch.cat([x, x * x], 1) ** 2,
+        "mean": lambda x: x.exp().mean(0),
+        "index": lambda x: x[[1, 0, 1]] ** 3,
+        "clamp": lambda x: x.clamp(min=0) ** 3,
+        "stack": lambda x: torch.stack(x.unbind(1)).log_softmax(0),
+    }
     for name, function in functions.items():
         yield (
             name,
@@ -172,6 +180,27 @@ class Failing(Reverse):
         raise KeyError("mine")
 
 
+class Square(Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.save_for_backward(x)
+        return x * x
+
+    @staticmethod
+    def backward(ctx, grad):
+        return 2 * grad * ctx.saved_tensors[0]
+
+
+def write_after_saving():
+    """torch refuses this; the gradient at the value that was saved is right too."""
+    x = torch.ones(1, requires_grad=True)
+    hidden = x * 1
+    squared = Square.apply(hidden)
+    hidden += 5
+    squared.sum().backward()
+    return x.grad
+
+
 def error_name(function):
     try:
         function()
@@ -188,5 +217,6 @@ def case_functions():
         lambda: grads(lambda *xs: Halves.apply(*xs)[0] * 2, rand(2, 3), rand(3), rand(1)),
     )
     yield "dirty", lambda: grads(lambda x: Doubled.apply(x * 1), rand(3))
+    yield "saved input written later", lambda: raises(write_after_saving) or write_after_saving().tolist() == [2.0]
     yield "frozen", lambda: Reverse.apply(rand(2), 1)
     yield "own exception", lambda: error_name(Failing.apply(leaf(), 1).backward)

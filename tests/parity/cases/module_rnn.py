@@ -127,8 +127,7 @@ def case_padding_and_packing():
     yield "total length", lambda: rnn.pad_packed_sequence(packed, padding_value=7, total_length=6)
     yield "rebuilt", lambda: rnn.pad_packed_sequence(rnn.PackedSequence(packed.data * 2, packed.batch_sizes))
     yield "tokens", lambda: tuple(rnn.pack_padded_sequence(ints(9, 2, 3), torch.tensor([3, 1]), batch_first=True))
-    # Past 16 sequences torch's sort is unstable, and its order among equal lengths is not reproduced.
-    yield "many ties", lambda: tuple(rnn.pack_padded_sequence(rand(3, 16), ints(3, 16) + 1, enforce_sorted=False))
+    yield "many ties", lambda: tuple(rnn.pack_padded_sequence(rand(3, 40), ints(3, 40) + 1, enforce_sorted=False))
     yield "unpad", lambda: rnn.unpad_sequence(rand(2, 3, 2), torch.tensor([1, 3]), batch_first=True)
 
 

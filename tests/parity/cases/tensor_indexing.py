@@ -54,10 +54,28 @@ def case_random_subscripts():
 def case_reads():
     x, mask, i = rand(3, 4, 5), rand(3, 4) > 0, torch.tensor([[0, 2], [1, 1]])
     subscripts = [
-        mask, (mask, 1), (..., rand(5) > 0), (i, None, i), (None, ..., None, 1), (i, slice(None), i[0]), np.array([1, 1]),
-        [0, 2], [], True, (0, False), torch.tensor(1), (slice(torch.tensor(1), None),), mask.byte(), i.int(), range(2),
-        [True, False, True], np.int64(1), (mask & False,), (), (slice(None), [[0], [1]], [1, 2]),
-    ]  # fmt: skip
+        mask,
+        (mask, 1),
+        (..., rand(5) > 0),
+        (i, None, i),
+        (None, ..., None, 1),
+        (i, slice(None), i[0]),
+        np.array([1, 1]),
+        [0, 2],
+        [],
+        True,
+        (0, False),
+        torch.tensor(1),
+        (slice(torch.tensor(1), None),),
+        mask.byte(),
+        i.int(),
+        range(2),
+        [True, False, True],
+        np.int64(1),
+        (mask & False,),
+        (),
+        (slice(None), [[0], [1]], [1, 2]),
+    ]
     for place, index in enumerate(subscripts):
         yield place, lambda: grads(lambda x: x[index], x)
     bad = [3, (0, 0, 0, 0), torch.tensor([3]), torch.tensor([-4]), rand(2), mask[:2], 1.0, "a", ([0, 1], [0, 1, 2])]

@@ -8,8 +8,8 @@ import torch
 
 from support import grads, ints, raises, rand
 
-ANYWHERE = """abs neg angle atan asinh ceil cos cosh deg2rad erf erfc exp exp2 expm1 floor frac i0 rad2deg relu round sgn
-sigmoid sign sin sinc sinh square tan tanh trunc nan_to_num"""
+ANYWHERE = """abs neg angle atan asinh ceil cos cosh deg2rad erf erfc exp exp2 expm1 floor frac i0 rad2deg relu round
+sgn sigmoid sign sin sinc sinh square tan tanh trunc nan_to_num"""
 POSITIVE = "digamma lgamma log log10 log1p log2 reciprocal rsqrt sqrt"
 UNIT = "acos asin atanh erfinv logit"
 DTYPES = [torch.bool, torch.uint8, torch.int16, torch.int32, torch.int64, torch.float16, torch.float32, torch.float64]
@@ -89,7 +89,8 @@ def case_binary():
     for name in names.split():
         for left, right in (((3, 4), (3, 4)), ((2, 1, 4), (3, 1)), ((3,), ()), ((), ()), ((0, 3), (3,))):
             yield f"{name} {left} {right}", lambda: grads(getattr(torch, name), rand(*left), rand(*right))
-        yield f"{name} frozen", lambda: grads(lambda b, a=rand(3, 4): getattr(torch, name)(a, b), rand(4))
+        frozen = rand(3, 4)
+        yield f"{name} frozen", lambda: grads(lambda b: getattr(torch, name)(frozen, b), rand(4))
     ties = torch.tensor([1.0, 2.0, 3.0]), torch.tensor([1.0, 0.0, 4.0])
     yield "maximum ties", lambda: (grads(torch.maximum, *ties), grads(torch.minimum, *ties))
     with_nan = torch.tensor([float("nan"), 1.0]), torch.tensor([0.0, float("nan")])

@@ -101,8 +101,18 @@ def case_order():
     for size in (7, 40, 300):
         tied = ints(4, 3, size)
         yield f"ties {size}", lambda: (tied.sort(stable=True), tied.sort(descending=True, stable=True), tied.median(1))
-        yield f"topk ties {size}", lambda: (tied.float().topk(3), tied.argmax(1), tied.mode(1).values)
+        yield (
+            f"topk ties {size}",
+            lambda: (
+                tied.float().topk(3),
+                tied.argmax(1),
+                tied.mode(1),
+                tied.sort(),
+                tied.float().argsort(descending=True),
+            ),
+        )
         yield f"kthvalue ties {size}", lambda: [tied.kthvalue(k, 1) for k in (1, 3, size // 2, size)]
+    yield "long ties", lambda: [ints(3, size).argsort() for size in (32767, 32768)]
     edges = torch.tensor([1.0, 2.0, 2.0, 5.0])
     yield "search", lambda: (torch.searchsorted(edges, ints(7, 2, 3)), torch.bucketize(ints(7, 5), edges, right=True))
     yield "batched search", lambda: torch.searchsorted(rand(2, 5).sort().values, rand(2, 3), side="right")
