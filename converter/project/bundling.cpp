@@ -42,12 +42,19 @@ bool looks_like_script(const Module& module) {
 
 void add_forwarding_modules(const std::set<std::string>& folders, const std::vector<std::string>& packages,
                             Tree& tree) {
-  for (const std::string& folder : folders) {
-    for (const std::string& package : packages) {
+  for (const std::string& package : packages) {
+    // Unless Python finds the package in _paddlify/ and stops there, it would come back to the forwarding module.
+    const std::string real = join_name(kSupportFolder, package, '/');
+    if (tree.contains(real)) {
+      tree.try_emplace(real + "/__init__.py", Entry{.content = ""});
+    } else if (const auto file = tree.lower_bound(real + "."); file == tree.end() || !is_within(file->first, real)) {
+      continue;
+    }
+    for (const std::string& folder : folders) {
       // The project's own module of that name came first before, and still does.
       const std::string stem = join_name(folder, package, '/');
-      if (!tree.contains(stem + "/__init__.py"))
-        tree.try_emplace(stem + ".py", Entry{.content = forwarding_module(folder, package)});
+      if (tree.contains(stem + "/__init__.py")) continue;
+      tree.try_emplace(stem + ".py", Entry{.content = forwarding_module(folder, package)});
     }
   }
 }

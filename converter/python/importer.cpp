@@ -108,13 +108,16 @@ void Importer::add_statement(const std::string& statement, Node before, bool is_
   const auto source = module_.tree.source();
   const auto newline = line_ending(source);
   const auto starts_line = [&](Node node) {
-    return next_token(source, out_.logical_line_start(node.begin())) == node.begin();
+    // A statement's node leaves out the star of `*[a], b = c`.
+    const auto lead = ByteRange{out_.logical_line_start(node.begin()), node.begin()}.of(source);
+    return lead.find_first_not_of(" \t\f\\\r\n*") == std::string_view::npos;
   };
   const auto add_above = [&](Node node) {
     out_.insert(out_.logical_line_start(node.begin()), concat({statement, newline}), "import", Layer::NewStatement);
   };
   if (!starts_line(before)) {
-    out_.insert(before.begin(), statement + "; ", "import", Layer::NewStatement);
+    const auto after_semicolon = static_cast<Offset>(source.rfind(';', before.begin()) + 1);
+    out_.insert(next_token(source, after_semicolon), statement + "; ", "import", Layer::NewStatement);
     return;
   }
   for (const TorchImport& torch : torch_imports_) {

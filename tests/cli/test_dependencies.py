@@ -28,7 +28,7 @@ BACKEND = "def backend():\n    import torch\n    return torch.__name__\n"
 
 @pytest.fixture
 def environment(project, monkeypatch):
-    """A Python environment with two packages that use torch, and a runtime that needs no Paddle."""
+    """A Python environment with packages that use torch, and a runtime that needs no Paddle."""
     folder = project.root / "environment"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
     files = {
@@ -40,6 +40,7 @@ def environment(project, monkeypatch):
         "Requires-Dist: pyyaml>=5\nRequires-Dist: pytest; extra == 'test'\n",
         "helper_kit-1.2.dist-info/RECORD": "helper/__init__.py,,\nhelper_kit-1.2.dist-info/METADATA,,\n",
         "single.py": BACKEND,
+        "spread/part.py": BACKEND,
     }
     project.write(files, under=next(folder.glob("lib/*/site-packages")))
     project.write({"paddlify_rt/__init__.py": ""}, under=project.root)
@@ -64,6 +65,12 @@ def test_every_way_to_start_finds_the_converted_packages(project, environment, n
     ]:
         result = subprocess.run([python, *arguments], cwd=cwd, capture_output=True, text=True, timeout=120)
         assert result.stdout == "paddlify_rt paddlify_rt 1.2\n", result.stderr
+
+
+def test_a_namespace_package_does_not_forward_to_itself(project, environment):
+    files = {"main.py": "from spread import part\nprint(part.backend())\n"}
+    project.convert(files, "--with", "spread", "--python", environment / "bin/python", "--bundle")
+    assert project.python("main.py") == "paddlify_rt"
 
 
 def test_packages_are_reported_apart(project, environment):

@@ -139,6 +139,8 @@ def test_local_packages_are_not_third_party(project):
         ("#!/bin/python\n# coding: utf-8\nx.max()\n", f"#!/bin/python\n# coding: utf-8\n{RT}rt.max(x)\n"),
         ("from __future__ import annotations  # c\nx.max()", f"from __future__ import annotations  # c\n{RT}rt.max(x)"),
         ('"Doc"; x.max()\n', '"Doc"; import paddlify_rt as rt; rt.max(x)\n'),
+        ("*[a], b = x.max()\n", f"{RT}*[a], b = rt.max(x)\n"),
+        ("pass; *[a], b = x.max()\n", "pass; import paddlify_rt as rt; *[a], b = rt.max(x)\n"),
         ("x.max()\nimport torch\n", f"{RT}rt.max(x)\n{RT}"),
     ],
 )
