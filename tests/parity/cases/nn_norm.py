@@ -131,3 +131,9 @@ def case_refusals():
         raises(lambda: F.group_norm(rand(2, 3, 4), 2)),
         raises(lambda: F.batch_norm(rand(2, 3), None, None)),
     ]
+
+
+def case_float64_keeps_every_digit_of_eps():
+    x = torch.tensor([[-1e-4, 1e-4], [1e-4, -1e-4]], dtype=DOUBLE)
+    outputs = F.batch_norm(x, None, None, training=True), F.layer_norm(x, (2,)), F.group_norm(x, 1)
+    return [(output - x / (1e-8 + 1e-5) ** 0.5) * 1e4 for output in outputs]

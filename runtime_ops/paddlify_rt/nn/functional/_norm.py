@@ -2,7 +2,7 @@
 
 Paddle's group_norm and instance_norm kernels are not used: the first loses precision on input with a large mean
 and has wrong gradients where the weight is zero, and the second fails when some operands are frozen. Its batch_norm
-kernel does their work on a reshaped input.
+kernel does their work on a reshaped input. The kernels round eps to float32, so float64 input is composed instead.
 """
 
 from __future__ import annotations
@@ -70,7 +70,7 @@ def _with_batch_statistics(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Normalise each channel of `x`. Also returns the channels' means and biased variances."""
-    if exporting() or x.ndim > 5:
+    if exporting() or x.ndim > 5 or x.dtype is paddle.float64:
         mean, centred, variance = _moments(x, [0, *range(2, x.ndim)])
         output = _scale_channels(centred * _C_ops.rsqrt(variance + eps), weight, bias)
         return output, mean.detach().flatten(), variance.detach().flatten()
@@ -93,7 +93,9 @@ def _with_running_statistics(
 ) -> Tensor:
     if mean is None or variance is None:
         raise RuntimeError("running_mean and running_var must be defined in evaluation mode")
-    kernel_fits = 0 not in x.shape and x.ndim <= 5 and weight is not None and bias is not None
+    kernel_fits = (
+        x.dtype is paddle.float32 and 0 not in x.shape and x.ndim <= 5 and weight is not None and bias is not None
+    )
     if kernel_fits and (exporting() or not needs_gradient(x, weight, bias)):
         return _C_ops.batch_norm(x, mean, variance, weight, bias, True, 0.9, eps, "NCHW", True, False)[0]
     scale = _C_ops.rsqrt(variance + eps)
@@ -237,7 +239,14 @@ def layer_norm(
     shape = _trailing_shape(x, normalized_shape)
     weight, bias = _operand(weight, x, shape, "weight"), _operand(bias, x, shape, "bias")
     first = x.ndim - len(shape)
-    if first == 0 or len(shape) > 1 or eps > _LARGEST_KERNEL_EPS or 0 in x.shape or x.shape[-1] == -1:
+    if (
+        first == 0
+        or len(shape) > 1
+        or eps > _LARGEST_KERNEL_EPS
+        or x.dtype is paddle.float64
+        or 0 in x.shape
+        or x.shape[-1] == -1
+    ):
         output = _standardize(x, list(range(first, x.ndim)), eps)
     elif exporting() and (weight is None or weight.stop_gradient):
         output = _C_ops.layer_norm(x, None, None, eps, first)
