@@ -145,12 +145,28 @@ def test_fork_after_threaded_work_agrees_with_spawn(tmp_path):
     assert tools.run([sys.executable, tmp_path / "main.py"]).stdout.strip() == "agreed"
 
 
-def test_workers_exit_when_the_main_process_is_killed():
-    program = (
-        "import os, signal; from paddlify_rt.utils.data import DataLoader\n"
-        "batches = iter(DataLoader(range(99), num_workers=2)); print(int(next(batches)), flush=True)\n"
-        "os.kill(os.getpid(), signal.SIGKILL)"
-    )
-    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as main:
-        # The workers inherit the pipe, so it ends only when they have all gone.
-        assert main.communicate(timeout=300)[0] == b"0\n"
+KILLED_MAIN = """
+import os, signal, time
+from paddlify_rt.utils.data import DataLoader
+
+main, forks = os.getpid(), []
+
+def hold_back_the_second_worker():
+    while len(forks) == 2 and os.getppid() == main:
+        time.sleep(0.01)
+
+os.register_at_fork(before=lambda: forks.append(1), after_in_child=hold_back_the_second_worker)
+batches = iter(DataLoader(range(99), num_workers=2, multiprocessing_context="fork"))
+print(int(next(batches)), flush=True)
+os.kill(main, signal.SIGKILL)
+"""
+
+
+def test_workers_exit_when_the_main_process_is_killed_even_before_they_start():
+    with subprocess.Popen([sys.executable, "-c", KILLED_MAIN], stdout=subprocess.PIPE, start_new_session=True) as main:
+        try:
+            # The workers inherit the pipe, so it ends only when they have all gone.
+            assert main.communicate(timeout=300)[0] == b"0\n"
+        except subprocess.TimeoutExpired:
+            os.killpg(main.pid, signal.SIGKILL)
+            raise

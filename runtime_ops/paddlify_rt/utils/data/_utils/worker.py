@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import multiprocessing
 import os
 import pickle
 import queue
@@ -75,9 +76,11 @@ class _Mailbox:
             threading.Thread(target=task, daemon=True).start()
 
     def _read(self) -> None:
+        loader: Any = multiprocessing.parent_process()
         with contextlib.suppress(EOFError, OSError):
-            # Forked siblings hold the parent's end open, so its death does not always close the pipe.
-            while os.getppid() == self._parent:
+            # Forked processes hold the loader's end open, so its death does not close the pipe. The first check
+            # misses a death before this worker started, and the second is late while younger forks live.
+            while os.getppid() == self._parent and loader.is_alive():
                 if self._connection.poll(_PARENT_CHECK_SECONDS):
                     request = self._connection.recv_bytes()
                     if not request:
