@@ -150,8 +150,8 @@ class Writer {
 
   // Deepest first. A folder that still holds something stays.
   void remove_stale() {
-    for (auto item = slots_.rbegin(); item != slots_.rend(); ++item) {
-      const auto& [path, slot] = *item;
+    for (size_t remaining = ordered_.size(); remaining > 0; --remaining) {
+      const auto& [path, slot] = *ordered_[remaining - 1];
       const bool changes_type = (slot.found == kFolder) != (slot.wanted == kFolder);
       if (slot.found.empty() || slot.is_kept || (!slot.wanted.empty() && !changes_type)) continue;
       if (slot.found == kFolder) {

@@ -219,7 +219,7 @@ class Reducer {
     if (!brackets_.empty() && source_[brackets_.back().offset] != '[') return false;
     const char next = next_visible();
     if (next != '(' && next != '[' && next != '{' && !is_quote(next)) return false;
-    return tokens_on_line_ == 0 || is_one_of(previous_.of(source_), {",", "=", "[", "return", "yield", "in"});
+    return tokens_on_line_ == 0 || is_one_of(previous_.of(source_), {",", ";", "=", "[", "return", "yield", "in"});
   }
 
   void punctuation() {
