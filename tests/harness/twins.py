@@ -12,6 +12,7 @@ from harness import compare, tools
 HERE = Path(__file__).parent
 SUPPORT = tools.ROOT / "tests/parity/cases/support.py"
 CACHE = tools.ROOT / "build/torch-results"
+LARGEST_CACHED = 50 * 2**20
 
 
 def case_names(path):
@@ -54,10 +55,11 @@ def _torch_results(source, names):
     if stored.exists():
         return pickle.loads(stored.read_bytes())
     results = record(tools.TORCH_PYTHON, source, names)
-    if all(result[0] != "error" for rows in results.values() for _, result in rows):
+    data = pickle.dumps(results)
+    if len(data) < LARGEST_CACHED and all(result[0] != "error" for rows in results.values() for _, result in rows):
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=CACHE, delete=False) as partial:
-            pickle.dump(results, partial)
+            partial.write(data)
         Path(partial.name).replace(stored)
     return results
 

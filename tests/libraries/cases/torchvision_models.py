@@ -10,7 +10,7 @@ def trained(name, side=64, **options):
     # In float32, rounding flips a few ReLUs and so hides whether the gradients are right.
     torch.set_default_dtype(torch.float64)
     try:
-        model = models.get_model(name, num_classes=10, **options)
+        model = models.get_model(name, num_classes=10, **options).double()
     finally:
         torch.set_default_dtype(torch.float32)
     images = rand(2, 3, side, side, dtype=torch.float64)
@@ -33,7 +33,7 @@ def case_convnext_tiny():
 
 
 def case_densenet121():
-    return trained("densenet121", side=32)
+    return trained("densenet121")
 
 
 def case_efficientnet_b0():
