@@ -89,6 +89,15 @@ bool is_list_enough(FileContext& file, Node shape) {
          (parent.is(Syntax::Arguments) && file.names.external_path(parent.parent().first_child()) == "builtins.len");
 }
 
+// True where a dtype may be turned into text, which programs parse. An `isinstance` test precedes that for a variable.
+bool may_be_printed(FileContext& file, Node dtype) {
+  const Node parent = dtype.parent();
+  if (!parent.is(Syntax::Arguments)) return parent.is(Syntax::Interpolation);
+  const auto callee = file.names.external_path(parent.parent().first_child());
+  return callee == "builtins.str" || callee == "builtins.repr" || callee == "builtins.print" ||
+         callee == "builtins.isinstance";
+}
+
 void report_missing_method(FileContext& file, Node attribute, const std::string& method) {
   const Node name = attribute.child(Field::Attribute);
   const std::string message = file.rules.unsupported_message(method);
@@ -106,6 +115,8 @@ void rewrite_attribute(FileContext& file, Node attribute) {
     rewrite_method(file, attribute, name, *rule);
   } else if (name == "numpy" || (name == "shape" && !is_list_enough(file, attribute))) {
     if (!is_target(attribute) && may_be_tensor(file.kinds.of(receiver))) file.importer.require_marker(attribute);
+  } else if (name.ends_with("dtype") && may_be_printed(file, attribute)) {
+    file.importer.require_marker(attribute);
   } else if (call_of(attribute) && !file.rules.tensor_members.empty() && !file.rules.tensor_members.contains(name) &&
              file.kinds.of(receiver) == ValueKind::Tensor && !file.index.is_assigned(method_name(name))) {
     report_missing_method(file, attribute, method_name(name));
@@ -117,6 +128,8 @@ void rewrite_attribute(FileContext& file, Node attribute) {
 void rewrite_tensor_use(FileContext& file, Node node) {
   if (node.is(Syntax::Attribute)) {
     rewrite_attribute(file, node);
+  } else if (node.is(Syntax::Identifier)) {
+    if (node.text().ends_with("dtype") && may_be_printed(file, node)) file.importer.require_marker(node);
   } else if (node.is(Syntax::AugmentedAssignment)) {
     // No tensor can have text added to it.
     const bool adds_text = file.kinds.of(node.child(Field::Right)) == ValueKind::Text;

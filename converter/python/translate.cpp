@@ -24,11 +24,10 @@ Translation translate(const Module& module, const ProjectIndex& index, const Rul
   // Parents come first, so text inserted before an outer expression lands outside that for an inner one.
   for (uint32_t id = 1; id < module.tree.size(); ++id) {
     const Node node = module.tree.node(id);
-    if (node.is(Syntax::Identifier)) {
-      if (index.uses_torch() && module.scopes.referenced_by(node) != nullptr) rewrite_api_use(file, node);
-    } else if (handles_tensors) {
-      rewrite_tensor_use(file, node);
+    if (node.is(Syntax::Identifier) && index.uses_torch() && module.scopes.referenced_by(node) != nullptr) {
+      rewrite_api_use(file, node);
     }
+    if (handles_tensors) rewrite_tensor_use(file, node);
   }
   file.importer.finish();
   return std::move(file.out).finish();

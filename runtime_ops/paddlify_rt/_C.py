@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import types
 from collections.abc import Iterator
+from typing import Any
 
 from ._core.devices import device
 from ._core.sizes import Size
@@ -20,6 +22,8 @@ __all__ = [
     "_ExcludeDispatchKeyGuard",
     "Generator",
     "Size",
+    "_are_functorch_transforms_active",
+    "_functorch",
     "_get_privateuse1_backend_name",
     "_get_tracing_state",
     "_jit_can_fuse_on_cpu",
@@ -30,7 +34,9 @@ __all__ = [
     "_jit_set_profiling_executor",
     "_jit_set_profiling_mode",
     "_jit_set_texpr_fuser_enabled",
+    "_len_torch_dispatch_stack",
     "_log_api_usage_once",
+    "_nn",
     "device",
 ]
 
@@ -41,6 +47,33 @@ _log_api_usage_once = hint
 _jit_can_fuse_on_cpu = _jit_can_fuse_on_gpu = never
 _jit_override_can_fuse_on_cpu = _jit_override_can_fuse_on_gpu = hint
 _jit_set_nvfuser_enabled = _jit_set_texpr_fuser_enabled = _jit_set_profiling_executor = _jit_set_profiling_mode = hint
+
+
+# Libraries ask about `torch.func` transforms and dispatch modes before they choose a code path. None is ever active.
+_are_functorch_transforms_active = never
+_functorch = types.SimpleNamespace(
+    get_interpreter_stack=lambda: None,
+    is_batchedtensor=lambda tensor: False,
+    is_functorch_wrapped_tensor=lambda tensor: False,
+    is_legacy_batchedtensor=lambda tensor: False,
+)
+
+
+def _parse_to(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool, Any]:
+    """The device, dtype, `non_blocking` and memory format that the arguments of `Module.to` name."""
+    # `nn` loads on first use.
+    from .nn.modules._casts import parse_target
+
+    place, dtype = parse_target(*args, **kwargs)
+    non_blocking = kwargs.get("non_blocking", any(argument is True for argument in args))
+    return None if place is None else device(place), dtype, non_blocking, kwargs.get("memory_format")
+
+
+_nn = types.SimpleNamespace(_parse_to=_parse_to)
+
+
+def _len_torch_dispatch_stack() -> int:
+    return 0
 
 
 def _get_tracing_state() -> None:

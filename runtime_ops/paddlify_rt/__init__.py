@@ -36,6 +36,7 @@ from ._ops.sparse import *
 from ._ops.foreach import *
 from ._ops.neural import *
 from ._ops.settings import *
+from . import __config__ as __config__
 from ._conversion_support import bound as bound, unsupported as unsupported
 from .third_party._import_hooks import serve_libraries as _serve_libraries
 # isort: on
@@ -45,6 +46,9 @@ if _typing.TYPE_CHECKING:  # mypy cannot follow __getattr__ from the modules tha
 
 _serve_libraries()
 
+# torch holds itself under its own name, and some code says `torch.torch.Tensor`.
+torch = _sys.modules[__name__]
+
 _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
     "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings"
@@ -52,6 +56,7 @@ _FAMILIES = (
 __all__ = sorted(
     {name for family in _FAMILIES.split() for name in _sys.modules[f"{__name__}._ops.{family}"].__all__}
     | {"enable_grad", "inference_mode", "is_grad_enabled", "is_inference_mode_enabled", "no_grad", "set_grad_enabled"}
+    | {"torch"}
 )
 
 

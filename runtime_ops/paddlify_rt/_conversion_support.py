@@ -33,7 +33,9 @@ class _Unsupported(abc.ABCMeta):
         return "torch_name" not in cls.__dict__ or cls._refuse()
 
     def __getattr__(cls, name: str) -> Any:
-        if name.startswith("_") or "torch_name" not in cls.__dict__:
+        # Python probes classes for private names, but many operators have one too: `torch.ops.aten._to_copy`.
+        private = "__" if cls.__dict__.get("torch_name", "").startswith("torch.ops.") else "_"
+        if name.startswith(private) or "torch_name" not in cls.__dict__:
             raise AttributeError(name)
         return unsupported(f"{cls.torch_name}.{name}")
 

@@ -7,7 +7,11 @@ from collections.abc import Iterator
 
 import paddle
 
-__all__ = ["record_function"]
+__all__ = ["kineto_available", "record_function"]
+
+
+def kineto_available() -> bool:
+    return False
 
 
 @contextlib.contextmanager

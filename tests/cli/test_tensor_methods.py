@@ -70,6 +70,15 @@ def test_marker(converted, source):
     assert converted(source) == MARKER + source
 
 
+@pytest.mark.parametrize("source", ["str(x.dtype)[6:]", "f'{x.dtype}'", "repr(out_dtype)", "print(1, x.dtype)"])
+def test_marker_where_a_dtype_becomes_text(converted, source):
+    assert converted(source) == MARKER + source
+
+
+def test_no_marker_where_a_dtype_is_only_passed_on(converted):
+    assert converted("x.to(y.dtype), f(dtype)") == "x.to(y.dtype), f(dtype)"
+
+
 def test_marker_for_operator_functions(converted):
     assert converted("from operator import iadd\niadd(a, b)") == f"from operator import iadd\n{MARKER}iadd(a, b)"
 

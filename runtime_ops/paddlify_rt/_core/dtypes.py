@@ -10,6 +10,7 @@ import paddle
 from paddle import _C_ops
 
 from . import native
+from .callers import called_by_converted
 from .devices import on_cpu, place_of
 from .tensors import TENSOR_TYPES, DType, Eager, Tensor, Value
 
@@ -204,8 +205,19 @@ def check_can_cast(source: DType, target: DType) -> None:
         raise RuntimeError(f"a result of type {NAME[source]} cannot be written to a tensor of type {NAME[target]}")
 
 
+def _printer(paddles: Callable[[DType], str]) -> Callable[[DType], str]:
+    """Programs parse these names: `str(dtype)[6:]`, `str(dtype).startswith("torch.int")`."""
+
+    def text(self: DType) -> str:
+        return f"torch.{NAME[self]}" if called_by_converted() and self in NAME else paddles(self)
+
+    return text
+
+
 def _extend_dtypes() -> None:
     members = {
+        "__str__": _printer(paddle.dtype.__str__),
+        "__repr__": _printer(paddle.dtype.__repr__),
         "is_floating_point": property(lambda self: KIND.get(self) == FLOAT),
         "is_complex": property(lambda self: KIND.get(self) == COMPLEX),
         "is_signed": property(lambda self: self not in (paddle.bool, paddle.uint8)),

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, Callable
 
+import paddle
+
 from .._core import graphs, native, views
 from .._core.callers import called_by_converted
 from .._core.devices import device_of, on_cpu
@@ -14,7 +16,10 @@ from .._core.sizes import rank, sizes, wrap_dim
 from .._core.tensors import Eager, Sparse, Tensor, Value
 from . import layouts, shapes
 
-__all__ = ["is_complex", "is_floating_point", "is_same_size", "is_signed", "is_tensor", "resolve_conj", "resolve_neg"]
+__all__ = [
+    "_shape_as_tensor", "get_device", "is_complex", "is_conj", "is_floating_point", "is_inference", "is_neg",
+    "is_same_size", "is_signed", "is_tensor", "resolve_conj", "resolve_neg",
+]  # fmt: skip
 
 
 def is_tensor(obj: Any) -> bool:
@@ -120,7 +125,29 @@ def is_signed(input: Tensor) -> bool:
     return bool(input.dtype.is_signed)
 
 
-@op
+@op(method=True)
+def is_inference(input: Tensor) -> bool:
+    # Tensors made in inference mode are ordinary ones, with none of torch's restrictions.
+    return False
+
+
+@op(method=True)
+def is_conj(input: Tensor) -> bool:
+    return False
+
+
+@op(method=True)
+def is_neg(input: Tensor) -> bool:
+    return False
+
+
+def _shape_as_tensor(input: Tensor) -> Tensor:
+    if isinstance(input, Eager):
+        return paddle.to_tensor(list(sizes(input)), paddle.int64, paddle.CPUPlace())
+    return paddle.shape(input).astype(paddle.int64)
+
+
+@op(method=True)
 def is_same_size(input: Tensor, other: Tensor) -> bool:
     return bool(sizes(input) == sizes(other))
 
@@ -136,9 +163,9 @@ def resolve_neg(input: Tensor) -> Tensor:
     return input
 
 
-@method("get_device")
-def _get_device(self: Tensor) -> int:
-    index = device_of(self).index
+@op(method=True)
+def get_device(input: Tensor) -> int:
+    index = device_of(input).index
     return -1 if index is None else index
 
 

@@ -20,11 +20,12 @@ from .._core.errors import UnsupportedError
 from .._core.parameters import make_parameter
 from .._core.registry import attribute, extend, method, op
 from .._core.sizes import rank, shape_args, sizes
-from .._core.tensors import Eager, Tensor, is_tensor
+from .._core.tensors import Eager, Tensor, is_tensor, set_requires_grad
 from .._core.write import assign, point_at, set_data, write
+from ..storage import TypedStorage, UntypedStorage
 from .creation import from_numpy
 
-__all__ = ["detach", "fill", "fill_", "zero_"]
+__all__ = ["TypedStorage", "UntypedStorage", "detach", "fill", "fill_", "zero_"]
 
 
 @op(method=True)
@@ -109,10 +110,19 @@ def _resize_as_(self: Tensor, the_template: Tensor, *, memory_format: Any = None
     return _resize_(self, sizes(the_template))
 
 
-@method("set_")
-def _set_(self: Tensor, source: Tensor = None) -> Tensor:
-    set_data(self, self.new_empty(0) if source is None else source)
-    return self
+@method("untyped_storage")
+def _untyped_storage(self: Tensor) -> Any:
+    return UntypedStorage._of(self)
+
+
+@method("storage")
+def _storage(self: Tensor) -> Any:
+    return TypedStorage._of(self)
+
+
+@method("is_pinned")
+def _is_pinned(self: Tensor) -> bool:
+    return bool(self.place.is_cuda_pinned_place())
 
 
 @method("apply_")
@@ -148,7 +158,7 @@ def _of_kind(kind: type, data: Tensor, requires_grad: bool) -> Tensor:
         plain, data = data, Eager.__new__(kind)
         Eager.__init__(data)
         data.reconstruct_from_(plain)
-    data.stop_gradient = not requires_grad
+    set_requires_grad(data, requires_grad)
     return data
 
 

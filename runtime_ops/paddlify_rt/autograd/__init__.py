@@ -1,6 +1,7 @@
 """Automatic differentiation."""
 
 from . import anomaly_mode as anomaly_mode
+from . import forward_ad as forward_ad
 from . import function as function
 from . import grad_mode as grad_mode
 from . import variable as variable

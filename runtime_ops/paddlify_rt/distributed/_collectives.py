@@ -32,6 +32,10 @@ class ReduceOp(enum.Enum):
     SUM, AVG, PRODUCT, MIN, MAX, BAND, BOR, BXOR = range(8)
 
 
+# In torch the constants belong to a nested enumeration.
+setattr(ReduceOp, "RedOpType", ReduceOp)  # noqa: B010
+
+
 class Work:
     """The handle of an asynchronous collective, which here has always finished."""
 

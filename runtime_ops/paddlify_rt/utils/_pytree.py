@@ -15,6 +15,7 @@ __all__ = [
     "PyTree",
     "SUPPORTED_NODES",
     "TreeSpec",
+    "_get_node_type",
     "_register_pytree_node",
     "register_pytree_node",
     "tree_all",
@@ -84,7 +85,7 @@ def register_pytree_node(
 _register_pytree_node = register_pytree_node
 
 
-def _node_type(node: Any) -> Any:
+def _get_node_type(node: Any) -> Any:
     cls = type(node)
     if cls not in SUPPORTED_NODES and isinstance(node, tuple) and hasattr(cls, "_fields"):
         return NamedTuple
@@ -92,7 +93,7 @@ def _node_type(node: Any) -> Any:
 
 
 def tree_is_leaf(tree: PyTree, is_leaf: _IsLeaf = None) -> bool:
-    return (is_leaf is not None and is_leaf(tree)) or _node_type(tree) not in SUPPORTED_NODES
+    return (is_leaf is not None and is_leaf(tree)) or _get_node_type(tree) not in SUPPORTED_NODES
 
 
 @dataclass
@@ -146,7 +147,7 @@ class TreeSpec:
         """The subtrees of `tree` that stand where this structure has leaves."""
         if self.is_leaf():
             return [tree]
-        kind = _node_type(tree)
+        kind = _get_node_type(tree)
         mappings = (dict, OrderedDict, defaultdict)
         if kind in mappings and self.type in mappings:
             keys = self.context[1] if self.type is defaultdict else self.context
@@ -172,7 +173,7 @@ def _describe(node: PyTree, leaves: list[Any], is_leaf: _IsLeaf) -> TreeSpec:
     if tree_is_leaf(node, is_leaf):
         leaves.append(node)
         return LeafSpec()
-    kind = _node_type(node)
+    kind = _get_node_type(node)
     children, context = SUPPORTED_NODES[kind].flatten_fn(node)
     return TreeSpec(kind, context, [_describe(child, leaves, is_leaf) for child in children])
 

@@ -56,7 +56,7 @@ class ModuleCasts(LayerBase):
         return self
 
     def to(self, *args: Any, **kwargs: Any) -> Any:
-        device, dtype = _parse_target(*args, **kwargs)
+        device, dtype = parse_target(*args, **kwargs)
         if dtype is not None and not (dtype.is_floating_point or dtype.is_complex):
             raise TypeError(f"nn.Module.to only accepts floating point or complex dtypes, but got {dtype}")
 
@@ -67,23 +67,28 @@ class ModuleCasts(LayerBase):
 
         return self._apply(convert)
 
-    def _cast_floats(self, dtype: Any) -> Any:
-        return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+    def _cast(self, name: str, convert: Callable[[Tensor], Tensor]) -> Any:
+        # An `_apply` override, such as torchmetrics', recognises these casts by the name that the function prints.
+        convert.__qualname__ = f"Module.{name}.<locals>.<lambda>"
+        return self._apply(convert)
+
+    def _cast_floats(self, name: str, dtype: Any) -> Any:
+        return self._cast(name, lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
     def float(self) -> Any:
-        return self._cast_floats(paddle.float32)
+        return self._cast_floats("float", paddle.float32)
 
     def double(self) -> Any:
-        return self._cast_floats(paddle.float64)
+        return self._cast_floats("double", paddle.float64)
 
     def half(self) -> Any:
-        return self._cast_floats(paddle.float16)
+        return self._cast_floats("half", paddle.float16)
 
     def bfloat16(self) -> Any:
-        return self._cast_floats(paddle.bfloat16)
+        return self._cast_floats("bfloat16", paddle.bfloat16)
 
     def type(self, dst_type: Any) -> Any:
-        return self._apply(lambda tensor: tensor.type(dst_type))
+        return self._cast("type", lambda tensor: tensor.type(dst_type))
 
     def cpu(self) -> Any:
         return self._apply(lambda tensor: tensor.cpu())
@@ -98,7 +103,7 @@ class ModuleCasts(LayerBase):
         return self._apply(lambda tensor: tensor.share_memory_())
 
 
-def _parse_target(
+def parse_target(
     *args: Any,
     device: Any = None,
     dtype: Any = None,
