@@ -20,7 +20,7 @@ from .._core.errors import UnsupportedError
 from .._core.parameters import make_parameter
 from .._core.registry import attribute, extend, method, op
 from .._core.sizes import rank, shape_args, sizes
-from .._core.tensors import Eager, Tensor, is_tensor, set_requires_grad
+from .._core.tensors import Eager, Tensor, is_tensor
 from .._core.write import assign, point_at, set_data, write
 from ..storage import TypedStorage, UntypedStorage
 from .creation import from_numpy
@@ -110,6 +110,12 @@ def _resize_as_(self: Tensor, the_template: Tensor, *, memory_format: Any = None
     return _resize_(self, sizes(the_template))
 
 
+@method("set_")
+def _set_(self: Tensor, source: Tensor = None) -> Tensor:
+    set_data(self, self.new_empty(0) if source is None else source)
+    return self
+
+
 @method("untyped_storage")
 def _untyped_storage(self: Tensor) -> Any:
     return UntypedStorage._of(self)
@@ -158,7 +164,7 @@ def _of_kind(kind: type, data: Tensor, requires_grad: bool) -> Tensor:
         plain, data = data, Eager.__new__(kind)
         Eager.__init__(data)
         data.reconstruct_from_(plain)
-    set_requires_grad(data, requires_grad)
+    data.stop_gradient = not requires_grad
     return data
 
 
