@@ -128,6 +128,21 @@ void rewrite_unbound_method(FileContext& file, const ExternalChain& chain) {
   replace_chain(file, chain, chain.top, join_name(file.importer.use(kRuntimeModule, chain.top), method->function));
 }
 
+// No tensor's class is the runtime's Tensor itself, but they compare equal: `type(x) is Tensor` needs `==`.
+void rewrite_class_identity(FileContext& file, const ExternalChain& chain) {
+  const Node comparison = chain.top.parent();
+  if (chain.path != "torch.Tensor" || !comparison.is(Syntax::Comparison)) return;
+  const Node left = comparison.first_child();
+  if (left.next_sibling() != chain.top) return;
+  const bool is_class = left.is(Syntax::Call) ? file.names.external_path(left.first_child()) == "builtins.type"
+                                              : left.text().ends_with(".__class__");
+  const ByteRange gap{left.end(), chain.top.range().begin};
+  const auto comparator = trim(gap.of(file.source()));
+  if (is_class && is_one_of(comparator, {"is", "is not"})) {
+    file.out.replace(gap, comparator == "is" ? " == " : " != ", chain.path);
+  }
+}
+
 // In `safetensors.torch.load_file` the variable itself is not redirected, so its import cannot do the swap.
 void spell_out_redirect(FileContext& file, const ExternalChain& chain, std::string_view redirect) {
   const Node node = chain.node_for(redirect);
@@ -150,6 +165,7 @@ void rewrite_api_use(FileContext& file, Node root) {
   const auto chain = file.names.chain_from(root);
   if (!chain) return;
   rewrite_probe(file, *chain);
+  rewrite_class_identity(file, *chain);
   if (file.rules.in_place_functions.contains(chain->path)) file.importer.require_marker(root);
   if (const auto* rules = find_in(file.rules.rules, chain->path);
       rules != nullptr && apply_rules(file, *chain, *rules)) {

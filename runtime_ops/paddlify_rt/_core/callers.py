@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import sys
 
+from paddle.base.framework import EagerParamBase
+
 MARKER = "_paddlify_semantics"
 
 _getframe = sys._getframe
@@ -23,6 +25,17 @@ _paddle_modules = _PaddleModules()
 def called_by_paddle() -> bool:
     """Whether the caller of the function that asks is Paddle's own code."""
     frame = _getframe(1).f_back
+    return frame is not None and _paddle_modules[frame.f_globals.get("__name__")]
+
+
+_PARAMETER_SETATTR = getattr(EagerParamBase.__setattr__, "__code__", None)
+
+
+def assigned_by_paddle() -> bool:
+    """As `called_by_paddle`, for a setter. Anyone's assignment to a parameter passes through a method of Paddle's."""
+    frame = _getframe(1).f_back
+    if frame is not None and frame.f_code is _PARAMETER_SETATTR:
+        frame = frame.f_back
     return frame is not None and _paddle_modules[frame.f_globals.get("__name__")]
 
 

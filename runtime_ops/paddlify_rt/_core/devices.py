@@ -10,7 +10,7 @@ from paddle.base import core, framework
 
 from . import native, nodes
 from .errors import UnsupportedError
-from .tensors import Eager, Tensor
+from .tensors import Eager, Tensor, set_requires_grad
 
 _TYPES = ("cpu", "cuda", "meta", "mps", "xpu", "xla", "npu", "hpu", "mtia", "lazy", "privateuseone")
 _CPU = core.Place()
@@ -125,5 +125,5 @@ def finish(tensor: Tensor, device: Any = None, requires_grad: bool = False) -> T
     if requires_grad:
         if not (tensor.dtype.is_floating_point or tensor.dtype.is_complex):
             raise RuntimeError("only floating-point and complex tensors can require gradients")
-        tensor.stop_gradient = False
+        set_requires_grad(tensor, True)
     return tensor

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Callable
 
 import paddle
 from paddle import _C_ops
@@ -11,6 +11,7 @@ from paddle import _C_ops
 from . import native
 from .devices import place_of
 from .dtypes import COMPLEX, KIND, widened
+from .gradients import with_adjoint, with_linear_gradient
 from .sizes import is_one, sizes
 from .tensors import Eager, Tensor, Value
 
@@ -84,7 +85,13 @@ def put_rows(target: Tensor, rows: Tensor, values: Tensor, accumulate: bool = Fa
     if KIND[target.dtype] == COMPLEX:
         return _C_ops.as_complex(put_rows(_C_ops.as_real(target), rows, _C_ops.as_real(values), True))
     column = reshape(rows, [-1, 1])
-    return widened(lambda base, added: _C_ops.scatter_nd_add(base, column, added), target, values)
+
+    def add_rows(base: Tensor, added: Tensor) -> Tensor:
+        return widened(lambda first, second: _C_ops.scatter_nd_add(first, column, second), base, added)
+
+    # The backward pass must not see later writes to the index. Paddle shares gradients, so ours is a copy.
+    kept = rows if values.stop_gradient else clone(rows)
+    return with_linear_gradient(add_rows, lambda grad: (clone(grad), gather(grad, kept, 0)), target, values)
 
 
 def gather(tensor: Tensor, index: Tensor, axis: int) -> Tensor:
@@ -96,3 +103,18 @@ def gather(tensor: Tensor, index: Tensor, axis: int) -> Tensor:
     if tensor.dtype is paddle.float16:
         return widened(_C_ops.gather, tensor, index, axis)
     return _C_ops.gather(tensor, index, axis)
+
+
+def spaced_view(tensor: Tensor, make: Callable[..., Tensor], *arguments: Any) -> Tensor:
+    """`make(tensor, *arguments)` for stepped slices and diagonals, whose gradient Paddle cannot differentiate again."""
+    shape = list(native.dims(tensor))
+    if 0 in shape:
+        return make(tensor, *arguments)
+
+    def spread(grad: Tensor) -> Tensor:
+        whole = _C_ops.full(shape, 0, grad.dtype, place_of(grad))
+        if 0 not in native.dims(grad):
+            _C_ops.assign_out_(native.detach(grad), make(whole, *arguments))
+        return whole
+
+    return with_adjoint(lambda whole: make(whole, *arguments), spread, tensor)

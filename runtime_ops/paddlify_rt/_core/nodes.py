@@ -42,6 +42,29 @@ def releasing(release: bool) -> Iterator[None]:
         _thread.release = before
 
 
+@contextlib.contextmanager
+def user_callback() -> Iterator[None]:
+    """Around user code that Paddle's engine calls, which would report any exception as an OSError."""
+    try:
+        yield
+    except BaseException as error:
+        _thread.error = error
+        raise
+
+
+@contextlib.contextmanager
+def reporting_callbacks() -> Iterator[None]:
+    """Around a backward pass: raises what a `user_callback` raised, in place of Paddle's report."""
+    _thread.error = None
+    try:
+        yield
+    except Exception:
+        error, _thread.error = _thread.error, None
+        if error is None:
+            raise
+        raise error from None
+
+
 class _Node:
     def __init__(self, backward: Backward, outputs: int) -> None:
         self.backward: Backward | None = backward

@@ -9,7 +9,7 @@ from typing import Any, Callable
 import paddle
 
 from . import graphs, native
-from .callers import called_by_paddle
+from .callers import assigned_by_paddle, called_by_paddle
 from .dtypes import check_can_cast
 from .sizes import sizes
 from .tensors import TENSOR_TYPES, Eager, Tensor
@@ -134,7 +134,7 @@ def _as_property(getter: Function, setter: Function | None, paddles: Any) -> pro
         return paddles.__get__(self, type(self)) if called_by_paddle() else getter(self)
 
     def set_(self: Tensor, value: Any) -> None:
-        if setter is None or called_by_paddle():
+        if setter is None or assigned_by_paddle():
             paddles.__set__(self, value)
         else:
             setter(self, value)

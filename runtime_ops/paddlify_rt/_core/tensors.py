@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import TYPE_CHECKING, Any
 
 import paddle
@@ -31,6 +32,16 @@ def is_tensor(obj: Any) -> bool:
 def exporting() -> bool:
     """Whether operations add to a static graph instead of running."""
     return not _in_dynamic_mode()
+
+
+# By id, the plain tensors that were asked to keep a gradient. The garbage collector does not list that type.
+gradient_keepers: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
+
+
+def set_requires_grad(tensor: Tensor, flag: bool) -> None:
+    tensor.stop_gradient = not flag
+    if flag and type(tensor) is Eager:
+        gradient_keepers[id(tensor)] = tensor
 
 
 class _GraphNotes:

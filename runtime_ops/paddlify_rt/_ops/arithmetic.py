@@ -11,6 +11,7 @@ from paddle import _C_ops
 
 from .._core import kernels, native
 from .._core.dtypes import BOOL, FLOAT, KIND, as_operand, cast, promote, result_type, scalar, widened
+from .._core.gradients import with_gradient
 from .._core.registry import op
 from .._core.sizes import broadcast_sizes, sizes
 from .._core.tensors import Eager, Tensor, is_tensor
@@ -195,6 +196,26 @@ def _integer_power(base: Tensor, exponent: Tensor) -> Tensor:
     return choose((exponent < 0) & (_C_ops.abs(base) != 1), 0, result)
 
 
+def _with_slopes(kernel: Callable[..., Tensor], slopes: Callable[..., Any]) -> Callable[..., Tensor]:
+    """For a kernel whose gradient Paddle cannot differentiate again. `slopes` gives both partial derivatives."""
+
+    def backward(grad: Tensor, *operands: Tensor) -> list[Tensor]:
+        # Where a slope is zero, an infinite gradient must not turn into NaN.
+        found = [choose((slope == 0) & ~grad.isfinite(), 0, grad) * slope for slope in slopes(*operands)]
+        return [gradient.sum_to_size(sizes(operand)) for gradient, operand in zip(found, operands)]
+
+    return lambda a, b: with_gradient(kernel, backward, a, b) if KIND[a.dtype] == FLOAT else kernel(a, b)
+
+
+def _atan2_slopes(y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+    squares = y * y + x * x
+    squares = choose(squares == 0, 1, squares)
+    return x / squares, -y / squares
+
+
+_tensor_power = _with_slopes(_C_ops.elementwise_pow, lambda a, b: (b * _power(a, b - 1), _power(a, b) * a.log()))
+
+
 def _power(base: Tensor, exponent: Tensor) -> Tensor:
     if KIND[base.dtype] < FLOAT:
         return _integer_power(base, exponent)
@@ -203,7 +224,7 @@ def _power(base: Tensor, exponent: Tensor) -> Tensor:
     # At a base of zero torch defines the exponent's gradient as zero, and the base's too when the exponent is zero.
     at_zero = (base == 0) & (exponent >= 0) if KIND[base.dtype] == FLOAT else base != base
     exponent = choose(at_zero, native.detach(exponent), exponent)
-    return _C_ops.elementwise_pow(choose(at_zero & (exponent == 0), 1, base), exponent)
+    return _tensor_power(choose(at_zero & (exponent == 0), 1, base), exponent)
 
 
 def _power_of_number(base: Tensor, exponent: Any) -> Tensor:
@@ -223,7 +244,7 @@ def _power_of_number(base: Tensor, exponent: Any) -> Tensor:
         return _C_ops.sqrt(base)
     if base.dtype is paddle.float64 and not (float(exponent) * 16).is_integer():
         # Paddle's kernel would round the exponent to float32.
-        return _C_ops.elementwise_pow(base, scalar(exponent, base.dtype, base))
+        return _tensor_power(base, scalar(exponent, base.dtype, base))
     return _C_ops.pow(base, float(exponent))
 
 
@@ -290,11 +311,17 @@ def _shift(kernel: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return lambda input, other: kernel(input, other, True)
 
 
-maximum = _declare("maximum", _C_ops.maximum)
-minimum = _declare("minimum", _C_ops.minimum)
+def _shares(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
+    """Of the larger one's gradient. Equal operands halve it, which Paddle's second derivative forgets."""
+    half = cast(first == second, first.dtype) / 2
+    return cast(~(first < second), first.dtype) - half, cast(~(first > second), first.dtype) - half
+
+
+maximum = _declare("maximum", _with_slopes(_C_ops.maximum, _shares))
+minimum = _declare("minimum", _with_slopes(_C_ops.minimum, lambda input, other: _shares(other, input)))
 fmax = _declare("fmax", _skip_nan(_C_ops.greater_equal))
 fmin = _declare("fmin", _skip_nan(_C_ops.less_equal))
-atan2 = arctan2 = _declare("atan2", _broadcasting(_C_ops.atan2), True, ("arctan2",))
+atan2 = arctan2 = _declare("atan2", _broadcasting(_with_slopes(_C_ops.atan2, _atan2_slopes)), True, ("arctan2",))
 copysign = _declare("copysign", _broadcasting(_C_ops.copysign), True)
 hypot = _declare("hypot", _hypot, True)
 logaddexp = _declare("logaddexp", _logaddexp, True)

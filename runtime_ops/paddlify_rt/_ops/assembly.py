@@ -14,6 +14,7 @@ from paddle import _C_ops
 from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.dtypes import cast, promote_types, scalar, widened
+from .._core.gradients import with_adjoint
 from .._core.registry import method, op
 from .._core.sizes import as_index, rank, shape_args, sizes, wrap_dim, wrap_dims
 from .._core.tensors import Eager, Tensor, Value, is_tensor
@@ -174,7 +175,13 @@ def roll(input: Tensor, shifts: Any, dims: Any = None) -> Tensor:
     steps, axes = shape_args((shifts,)), [wrap_dim(dim, rank(input)) for dim in shape_args((dims,))]
     if len(steps) != len(axes):
         raise RuntimeError(f"roll needs one shift for each dimension, got {steps} for {axes}")
-    return kernels.clone(input) if 0 in native.dims(input) else widened(_C_ops.roll, input, steps, axes)
+    if 0 in native.dims(input):
+        return kernels.clone(input)
+    return with_adjoint(
+        lambda x: widened(_C_ops.roll, x, steps, axes),
+        lambda x: widened(_C_ops.roll, x, [-step for step in steps], axes),
+        input,
+    )
 
 
 @op(method=True)
@@ -224,7 +231,11 @@ def _triangle(name: str) -> Any:
             rows, columns = (kernels.positions(size, input) for size in sizes(input)[-2:])
             above = columns - rows.unsqueeze(1)
             return input.masked_fill(above > offset if name == "tril" else above < offset, 0)
-        return widened(kernel, input, offset)
+
+        def keep(matrices: Tensor) -> Tensor:
+            return widened(kernel, matrices, offset)
+
+        return with_adjoint(keep, keep, input)
 
     return op(function, name=name, method=True, inplace=True)
 

@@ -13,6 +13,7 @@ from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.devices import on_cpu
 from .._core.dtypes import FLOAT, INTEGER, KIND, cast, promote, widen, widened
+from .._core.gradients import with_gradient
 from .._core.registry import call_site_op, op
 from .._core.results import named_result
 from .._core.sizes import as_index, rank, sizes, wrap_dim, wrap_dims
@@ -76,7 +77,13 @@ def _extremes(name: str, pairwise: Any) -> tuple[Any, Any, Any]:
     def value(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
         axes = wrap_dims(dim, rank(input))
         _check_not_empty(input, axes)
-        result = widened(value_kernel, input, axes, bool(keepdim))
+
+        def shared_by_ties(grad: Tensor, x: Tensor) -> Tensor:
+            peak = widened(value_kernel, native.detach(x), axes, True)
+            ties = cast(x == peak, grad.dtype)
+            return kernels.reshape(grad, sizes(peak)) / ties.sum(axes, True) * ties
+
+        result = with_gradient(lambda x: widened(value_kernel, x, axes, bool(keepdim)), shared_by_ties, input)
         nans = _nans(input)
         return result if nans is None else choose(nans.any(axes or None, keepdim), math.nan, result)
 

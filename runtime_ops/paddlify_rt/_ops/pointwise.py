@@ -14,6 +14,7 @@ from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.devices import on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
+from .._core.gradients import with_gradient, with_linear_gradient
 from .._core.registry import in_place, op
 from .._core.results import named_result
 from .._core.sizes import rank, sizes, wrap_dim
@@ -38,9 +39,42 @@ def _declare(name: str, function: Kernel, aliases: tuple[str, ...]) -> Any:
     return op(function, name=name, method=True, inplace=True, aliases=aliases)
 
 
+# The functions whose gradient Paddle cannot differentiate again.
+_SLOPES: dict[str, Kernel] = {
+    "acosh": lambda x: (x * x - 1).rsqrt(),
+    "asin": lambda x: (1 - x * x).rsqrt(),
+    "asinh": lambda x: (x * x + 1).rsqrt(),
+    "atan": lambda x: 1 / (x * x + 1),
+    "atanh": lambda x: 1 / (1 - x * x),
+    "cosh": lambda x: x.sinh(),
+    "erf": lambda x: 2 / math.sqrt(math.pi) * (-x * x).exp(),
+    "erfinv": lambda x: math.sqrt(math.pi) / 2 * x.erfinv().square().exp(),
+    "expm1": lambda x: x.exp(),
+    "lgamma": lambda x: x.digamma(),
+    "log10": lambda x: 1 / (x * math.log(10)),
+    "log1p": lambda x: 1 / (x + 1),
+    "log2": lambda x: 1 / (x * math.log(2)),
+    "sinh": lambda x: x.cosh(),
+    "tan": lambda x: 1 + x.tan().square(),
+}
+
+
+def _kernel(name: str) -> Kernel:
+    kernel, slope = getattr(_C_ops, name), _SLOPES.get(name)
+    if slope is None:
+        return kernel
+
+    def run(input: Tensor) -> Tensor:
+        if KIND[input.dtype] == COMPLEX:
+            return kernel(input)
+        return with_gradient(kernel, lambda grad, x: grad * slope(x), input)
+
+    return run
+
+
 def _floating(name: str, kernel: Kernel | None = None, *aliases: str) -> Any:
     """Integers become the default float first."""
-    run = kernel or getattr(_C_ops, name)
+    run = kernel or _kernel(name)
     return _declare(name, lambda input: widened(run, to_float(input)), aliases)
 
 
@@ -50,7 +84,13 @@ def _keeping(name: str, kernel: Kernel, *aliases: str) -> Any:
 
 def _rounding(name: str, *aliases: str) -> Any:
     kernel = getattr(_C_ops, name)
-    return _keeping(name, lambda input: kernel(input) if KIND[input.dtype] >= FLOAT else kernels.clone(input), *aliases)
+
+    def run(input: Tensor) -> Tensor:
+        if KIND[input.dtype] < FLOAT:
+            return kernels.clone(input)
+        return with_linear_gradient(kernel, paddle.zeros_like, input)
+
+    return _keeping(name, run, *aliases)
 
 
 # Paddle's exp never goes below its value here, where torch's reaches zero.
@@ -85,7 +125,7 @@ def _erfc(input: Tensor) -> Tensor:
         kernels.broadcast(scalar(0.5, wide.dtype, wide), sizes(wide)), clamp(wide * wide, None, 1e3)
     )
     value = cast(choose(wide > 1, tail, 1 - _C_ops.erf(wide)), input.dtype)
-    return with_gradient_of(value, 1 - _C_ops.erf(input))
+    return with_gradient_of(value, 1 - erf(input))
 
 
 def _polygamma(input: Tensor, n: int) -> Tensor:

@@ -11,6 +11,7 @@ from paddle import _C_ops
 
 from .._core import kernels, native
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
+from .._core.gradients import with_adjoint
 from .._core.registry import call_site_op, method, op
 from .._core.sizes import rank, shape_args, sizes, wrap_dim, wrap_dims
 from .._core.tensors import DType, Eager, Tensor
@@ -219,7 +220,12 @@ def _running(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int) -
 def _cumsum(input: Tensor, axis: int) -> Tensor:
     # torch keeps the running total in double precision on the CPU.
     wide = cast(input, paddle.float64) if input.dtype is paddle.float32 else input
-    return cast(_C_ops.cumsum(wide, axis, False, False, False), input.dtype)
+    totals = with_adjoint(
+        lambda x: _C_ops.cumsum(x, axis, False, False, False),
+        lambda x: _C_ops.cumsum(x, axis, False, False, True),
+        wide,
+    )
+    return cast(totals, input.dtype)
 
 
 @op(method=True, inplace=True)

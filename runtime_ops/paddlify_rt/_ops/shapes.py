@@ -422,7 +422,7 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     first, second = wrap_dim(dim1, rank(input)), wrap_dim(dim2, rank(input))
     if first == second:
         raise RuntimeError("the two dimensions of a diagonal must differ")
-    return make_view(input, _C_ops.diagonal, offset, first, second)
+    return make_view(input, kernels.spaced_view, _C_ops.diagonal, offset, first, second)
 
 
 def _windows(input: Tensor, axis: int, size: int, step: int) -> Tensor:

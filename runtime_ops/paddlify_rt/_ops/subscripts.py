@@ -16,6 +16,7 @@ from .._core.arrays import from_array
 from .._core.callers import called_by_paddle
 from .._core.devices import HAS_GPU_BUILD, move
 from .._core.dtypes import INTEGER, KIND, as_operand, cast
+from .._core.gradients import needs_gradient
 from .._core.registry import extend
 from .._core.sizes import as_index, broadcast_sizes, rank, sizes
 from .._core.tensors import TENSOR_TYPES, Eager, Tensor, Value, exporting, is_tensor
@@ -131,10 +132,17 @@ def _take_apart(input: Tensor, index: Any) -> tuple[Tensor, Picks]:
                 place += 1
     while basic and basic[-1] is _WHOLE:
         basic.pop()
-    view = make_view(input, native.take_basic, tuple(basic), shares=len(known) <= 6) if basic else input
+    if len(known) <= 6 and needs_gradient(input) and any(type(item) is slice and _skips(item) for item in basic):
+        view = make_view(input, kernels.spaced_view, native.take_basic, tuple(basic))
+    else:
+        view = make_view(input, native.take_basic, tuple(basic), shares=len(known) <= 6) if basic else input
     if new_axes:
         view = make_view(view, _C_ops.unsqueeze, new_axes)
     return view, picks
+
+
+def _skips(item: slice) -> bool:
+    return type(item.step) is int and item.step > 1
 
 
 def _index_tensors(item: Tensor, known: Sequence[int]) -> Sequence[Tensor]:

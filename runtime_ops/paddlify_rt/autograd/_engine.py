@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import threading
 import weakref
 from collections.abc import Iterator
@@ -14,36 +15,20 @@ from .._core import kernels, native, nodes, views
 from .._core.callers import called_by_converted, called_by_paddle
 from .._core.dtypes import FLOAT, KIND, cast
 from .._core.errors import UnsupportedError
+from .._core.nodes import user_callback
 from .._core.registry import attribute, extend, method
 from .._core.sizes import sizes
-from .._core.tensors import Eager, Tensor, is_tensor
+from .._core.tensors import Eager, Tensor, gradient_keepers, is_tensor, set_requires_grad
 from .grad_mode import is_grad_enabled, set_grad_enabled
 
 _thread = threading.local()
 
 
 @contextlib.contextmanager
-def user_callback() -> Iterator[None]:
-    """Around user code that Paddle's engine calls, which would report any exception as an OSError."""
-    try:
-        yield
-    except BaseException as error:
-        _thread.error = error
-        raise
-
-
-@contextlib.contextmanager
 def _backward_pass(create_graph: bool, retain_graph: bool) -> Iterator[None]:
-    _thread.error = None
-    try:
-        # Hooks and custom backward functions run in this mode.
-        with set_grad_enabled(create_graph), nodes.releasing(not retain_graph):
-            yield
-    except Exception:
-        error, _thread.error = _thread.error, None
-        if error is None:
-            raise
-        raise error from None
+    # Hooks and custom backward functions run in this mode.
+    with nodes.reporting_callbacks(), set_grad_enabled(create_graph), nodes.releasing(not retain_graph):
+        yield
 
 
 @contextlib.contextmanager
@@ -122,6 +107,35 @@ def grad(
     return tuple(results)
 
 
+def _gradient_keepers() -> list[Tensor]:
+    """Every live tensor whose `.grad` a backward pass may fill. Paddle's graph does not lead back to them."""
+    tensors = [*gradient_keepers.values(), *(item for item in gc.get_objects() if issubclass(type(item), Eager))]
+    return [tensor for tensor in tensors if tensor.requires_grad and (tensor.is_leaf or tensor.retains_grad)]
+
+
+def _backward_with_history(outputs: list[Tensor], given: Any, retain_graph: bool | None, inputs: Any) -> None:
+    # Several objects can stand for one tensor. They share its node and its gradient.
+    groups: dict[int, list[Tensor]] = {}
+    for tensor in _gradient_keepers() if inputs is None else _listed(inputs):
+        node = native.grad_fn(tensor)
+        groups.setdefault(id(tensor) if node is None else node.node_ptr(), []).append(tensor)
+    keepers = list(groups.values())
+    if not keepers:
+        return
+    earlier = [group[0].grad for group in keepers]
+    earlier = [kernels.clone(old) if old is not None and old.stop_gradient else old for old in earlier]
+    found = grad(outputs, [group[0] for group in keepers], given, retain_graph, True, allow_unused=True)
+    for group, old, new in zip(keepers, earlier, found):
+        if new is not None:
+            if not group[0].is_leaf:
+                raise UnsupportedError("backward(create_graph=True) fills the gradients of leaves only")
+            with set_grad_enabled(True):
+                total = kernels.clone(new) if old is None else old + new
+            group[0].grad = total
+            for tensor in group:
+                tensor.__dict__["_rt_grad_history"] = total
+
+
 def backward(
     tensors: Any,
     grad_tensors: Any = None,
@@ -132,7 +146,8 @@ def backward(
 ) -> None:
     given = grad_variables if grad_tensors is None else grad_tensors
     if create_graph:
-        raise UnsupportedError("backward(create_graph=True) is not supported; use autograd.grad(create_graph=True)")
+        _backward_with_history(_listed(tensors), given, retain_graph, inputs)
+        return
     if inputs is not None:
         inputs = list({id(tensor): tensor for tensor in _listed(inputs)}.values())
         for tensor, found in zip(inputs, grad(tensors, inputs, given, retain_graph, allow_unused=True)):
@@ -169,6 +184,7 @@ extend("backward", _backward_method, (Eager,))
 
 def _set_grad(self: Tensor, value: Tensor | None) -> None:
     known = native.get_grad(self)
+    self.__dict__.pop("_rt_grad_history", None)
     if value is not None:
         if value.dtype is not self.dtype or sizes(value) != sizes(self):
             raise RuntimeError("an assigned gradient must have the shape and dtype of its tensor")
@@ -190,6 +206,9 @@ def _get_grad(self: Tensor) -> Tensor | None:
         # get_tensor() does not keep its owner alive, so the copy needs a name.
         packed = kernels.clone(native.detach(found))
         found.get_tensor()._share_data_with(packed.get_tensor())
+    tracked = self.__dict__.get("_rt_grad_history")
+    if tracked is not None and tracked._is_shared_buffer_with(found):
+        return tracked
     # A handle of its own stays valid when the gradient is cleared. It is reused for as long as someone holds it.
     last = self.__dict__.get("_rt_grad")
     handle = None if last is None else last.owner()
@@ -220,7 +239,7 @@ def _requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
             # From here on it has a history of its own.
             views.record_alias(self, self)
             del self.__dict__["_rt_view"]
-    self.stop_gradient = not requires_grad
+    set_requires_grad(self, requires_grad)
     return self
 
 
@@ -234,6 +253,7 @@ def _retain_grad(self: Tensor) -> None:
     if not self.is_leaf:
         self.retain_grads()
         self.__dict__["_rt_retains_grad"] = True
+        gradient_keepers[id(self)] = self
 
 
 class _HookHandle:

@@ -11,10 +11,10 @@ import paddle
 from .._core import graphs, kernels, native, nodes, saved, views
 from .._core.dtypes import FLOAT, KIND, cast
 from .._core.errors import UnsupportedError
+from .._core.nodes import user_callback
 from .._core.sizes import sizes
-from .._core.tensors import Tensor, exporting, is_tensor
+from .._core.tensors import Sparse, Tensor, exporting, is_tensor
 from .._core.write import point_at
-from ._engine import user_callback
 from .grad_mode import is_grad_enabled, no_grad
 
 __all__ = ["Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
@@ -30,7 +30,7 @@ class FunctionCtx:
     _materialize_grads = True
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
-        if not all(tensor is None or is_tensor(tensor) for tensor in tensors):
+        if not all(tensor is None or is_tensor(tensor) or isinstance(tensor, Sparse) for tensor in tensors):
             raise TypeError("save_for_backward can only save tensors; keep other values as attributes of ctx")
         self._saved = tensors
 
@@ -59,8 +59,8 @@ def _tupled(values: Any) -> tuple[Any, ...]:
 
 
 def _reader(tensor: Tensor | None) -> Callable[[], Tensor | None]:
-    if tensor is None:
-        return lambda: None
+    if tensor is None or isinstance(tensor, Sparse):
+        return lambda: tensor
     read = saved.save(tensor)
     if tensor.stop_gradient or not native.is_leaf(tensor):
         return read
@@ -181,6 +181,8 @@ class Function(FunctionCtx):
             bound = inspect.signature(cls.forward).bind(*(() if separate_setup else (None,)), *args, **kwargs)
             bound.apply_defaults()
             args = bound.args[0 if separate_setup else 1 :]
+        if is_grad_enabled() and any(isinstance(item, Sparse) and item.requires_grad for item in args):  # type: ignore[attr-defined]
+            raise UnsupportedError(f"{cls.__name__} cannot differentiate a sparse tensor; pass its values instead")
         ctx = FunctionCtx()
         ctx.needs_input_grad = tuple(is_tensor(item) and not item.stop_gradient for item in args)
         recording = is_grad_enabled() and any(ctx.needs_input_grad)

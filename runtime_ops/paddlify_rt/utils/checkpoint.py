@@ -14,8 +14,8 @@ from paddle.base import core
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, exporting, is_tensor
 from paddlify_rt._core.native import same_memory
+from paddlify_rt._core.nodes import user_callback
 from paddlify_rt._core.saved import own_handle, saving_through
-from paddlify_rt.autograd._engine import user_callback
 from paddlify_rt.nn.modules._export import traceable
 
 __all__ = [

@@ -31,6 +31,19 @@ def case_grad_attribute():
     return first, second, scaled, x.grad, x.grad is x.grad
 
 
+def case_assigning_to_a_parameter():
+    parameter, values, assigned = torch.nn.Parameter(torch.zeros(2)), torch.ones(3), torch.ones(3)
+    parameter.data = values
+    parameter.grad = assigned
+    values.mul_(2), assigned.mul_(3)
+    shared = parameter.detach().clone(), parameter.grad.clone()
+    earlier = parameter.grad
+    parameter.grad = torch.zeros(3)
+    parameter.grad = None
+    (parameter * parameter).sum().backward()
+    return shared, earlier, parameter.grad
+
+
 def case_flags():
     x = leaf(2)
     y = x * 2

@@ -70,6 +70,11 @@ def case_numpy_functions():
     )
 
 
+def case_class_identity():
+    x = torch.ones(2, 3)
+    return type(x) is torch.Tensor, x.__class__ is not torch.Tensor, type([]) is torch.Tensor, x.resize(6).resize_as(x)
+
+
 def case_types():
     x = rand(2)
     return [

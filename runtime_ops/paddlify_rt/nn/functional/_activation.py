@@ -12,9 +12,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, wrap_dim, write
+from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
 from ._common import channel_vector, require_float, require_same_dtype
-from ._gradient import building_higher_order, needs_gradient, with_gradient
 
 __all__ = [
     "celu", "celu_", "elu", "elu_", "gelu", "glu", "gumbel_softmax", "hardshrink", "hardsigmoid", "hardswish",

@@ -7,10 +7,10 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast
+from paddlify_rt._core.gradients import with_gradient
 
 from ._activation import logsigmoid
 from ._common import channel_vector, has_values, index_range, require_same_dtype, reshape_tail
-from ._gradient import with_gradient
 from ._linear import linear
 from ._reduce import chosen_reduction, reduce_loss
 

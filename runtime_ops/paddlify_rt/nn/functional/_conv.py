@@ -9,9 +9,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast
+from paddlify_rt._core.gradients import building_higher_order, with_gradient
 
 from ._common import Ints, as_batch, channel_vector, kernel_axes, packed, require_same_dtype
-from ._gradient import building_higher_order, with_gradient
 from ._padding import pad
 
 __all__ = ["conv1d", "conv2d", "conv3d", "conv_tbc", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, is_tensor, to_array
+from paddlify_rt._core.gradients import building_higher_order, with_gradient
 
-from ._gradient import building_higher_order, with_gradient
 from ._reduce import reduce_loss
 
 __all__ = ["ctc_loss"]

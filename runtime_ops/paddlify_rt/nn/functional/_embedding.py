@@ -11,9 +11,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, kernels, to_array
+from paddlify_rt._core.gradients import needs_gradient
 
 from ._common import has_values, index_range, select
-from ._gradient import needs_gradient
 
 __all__ = ["embedding", "embedding_bag", "one_hot"]
 

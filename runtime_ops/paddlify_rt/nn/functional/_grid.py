@@ -15,9 +15,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast, exporting, from_array, sizes
+from paddlify_rt._core.gradients import needs_gradient
 
 from ._common import fixed_sizes, packed, require_float, require_same_dtype, reshape_tail
-from ._gradient import needs_gradient
 from ._padding import pad
 from ._taps import cubic_weights
 

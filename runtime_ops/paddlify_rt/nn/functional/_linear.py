@@ -6,9 +6,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast, exporting
+from paddlify_rt._core.gradients import needs_gradient
 
 from ._common import require_same_dtype, reshape_tail
-from ._gradient import needs_gradient
 
 __all__ = ["bilinear", "linear"]
 

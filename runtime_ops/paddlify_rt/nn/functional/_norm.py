@@ -15,9 +15,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast, exporting, sizes, write
+from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
 from ._common import Ints, channel_vector, per_axis, require_float, reshape_tail
-from ._gradient import building_higher_order, needs_gradient, with_gradient
 from ._padding import pad
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]

@@ -12,9 +12,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, exporting
+from paddlify_rt._core.gradients import with_gradient
 
 from ._common import Ints, as_batch, fixed_sizes, has_values, index_range, per_axis, require_float, reshape_tail
-from ._gradient import with_gradient
 from ._padding import pad
 from ._windows import (
     Sliding,

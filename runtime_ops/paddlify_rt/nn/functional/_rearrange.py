@@ -9,9 +9,9 @@ import numpy as np
 from paddle import _C_ops
 
 from paddlify_rt._core import Tensor, sizes
+from paddlify_rt._core.gradients import with_adjoint
 
 from ._common import Ints, as_batch, packed, per_axis, select
-from ._gradient import with_adjoint
 from ._windows import Sliding
 
 __all__ = ["channel_shuffle", "fold", "native_channel_shuffle", "pixel_shuffle", "pixel_unshuffle", "unfold"]

@@ -13,9 +13,9 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, kernels
+from paddlify_rt._core.gradients import needs_gradient
 
 from ._common import Ints, has_values, kernel_axes, reshape_tail, select
-from ._gradient import needs_gradient
 from ._padding import pad
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import paddle
 
-from paddlify_rt._core import Tensor, cast, exporting, nodes
-from paddlify_rt._core.saved import save
-from paddlify_rt.autograd._engine import user_callback
+from . import nodes
+from .dtypes import cast
+from .saved import save
+from .tensors import Tensor, exporting
 
 
 def needs_gradient(*tensors: Tensor | None) -> bool:
@@ -34,7 +35,7 @@ def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], 
 
     def input_gradients(arrived: list[Tensor]) -> list[Tensor]:
         (grad,) = arrived
-        with user_callback():
+        with nodes.user_callback():
             saved = [read() for read in readers]
             # Under autocast the forward kernel ran in the output's dtype, not the inputs'.
             found = backward(grad, *(cast(tensor, grad.dtype) for tensor in saved))
@@ -46,6 +47,22 @@ def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], 
     return nodes.attach([value], list(compress(inputs, wanted)), input_gradients)[0]
 
 
+def with_linear_gradient(forward: Callable[..., Tensor], backward: Callable[[Tensor], Any], *inputs: Tensor) -> Tensor:
+    """As `with_gradient`, where `backward(grad)` needs no input, so that none is saved."""
+    if exporting() or not needs_gradient(*inputs):
+        return forward(*inputs)
+    wanted, dtypes = [not tensor.stop_gradient for tensor in inputs], [tensor.dtype for tensor in inputs]
+
+    def input_gradients(arrived: list[Tensor]) -> list[Tensor]:
+        with nodes.user_callback():
+            found = backward(arrived[0])
+        return [cast(*pair) for pair in compress(zip([found] if len(wanted) == 1 else found, dtypes), wanted)]
+
+    with paddle.no_grad():
+        value = forward(*inputs)
+    return nodes.attach([value], list(compress(inputs, wanted)), input_gradients)[0]
+
+
 def with_adjoint(forward: Callable[[Tensor], Tensor], adjoint: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     """A linear map whose gradient is `adjoint`, to any order."""
-    return with_gradient(forward, lambda grad, _: with_adjoint(adjoint, forward, grad), x)
+    return with_linear_gradient(forward, lambda grad: with_adjoint(adjoint, forward, grad), x)
