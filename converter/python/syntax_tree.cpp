@@ -97,7 +97,8 @@ Syntax syntax_named(std::string_view name) {
 // Maps the grammar's numbers to ours. Absent marks nodes that are left out, such as punctuation.
 struct Grammar {
   Grammar() : fields(ts_language_field_count(language) + 1, Field::None) {
-    for (TSSymbol symbol = 0; symbol < ts_language_symbol_count(language); ++symbol) {
+    const auto symbols = static_cast<TSSymbol>(ts_language_symbol_count(language));
+    for (TSSymbol symbol = 0; symbol < symbols; ++symbol) {
       const bool named = ts_language_symbol_type(language, symbol) == TSSymbolTypeRegular;
       kinds.push_back(named ? syntax_named(ts_language_symbol_name(language, symbol)) : Syntax::Absent);
     }

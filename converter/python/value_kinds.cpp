@@ -183,12 +183,11 @@ bool ValueKinds::may_derive_from_tensor(Node definition, int depth) {
 ValueKind ValueKinds::of_annotation(Node annotation) {
   for (int unwrapped = 0; unwrapped < kMaxDepth; ++unwrapped) {
     const Node first = annotation.first_child();
-    if (annotation.is(Syntax::Annotation, Syntax::TypeArguments)) {
+    const bool is_or_none = annotation.is(Syntax::Binary) && first.next_sibling().is(Syntax::None);
+    if (is_or_none || annotation.is(Syntax::Annotation, Syntax::TypeArguments)) {
       annotation = first;
     } else if (annotation.is(Syntax::GenericType, Syntax::Subscript)) {
       annotation = names_.external_path(first) == "typing.Optional" ? first.next_sibling() : first;
-    } else if (annotation.is(Syntax::Binary) && first.next_sibling().is(Syntax::None)) {
-      annotation = first;
     } else {
       return lookup(rules_.kinds.types, names_.external_path(annotation));
     }

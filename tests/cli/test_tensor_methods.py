@@ -57,6 +57,18 @@ def test_self_may_be_a_tensor(converted, header):
     assert converted(f"{header}\nclass T(Base):\n  def f(self): self.max(1)").endswith("rt.max(self, 1)")
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("type(x) is Tensor", "type(x) == Tensor"),
+        ("x.__class__ is not Tensor", "x.__class__ != Tensor"),
+        ("x is Tensor", "x is Tensor"),
+    ],
+)
+def test_class_identity(converted, source, expected):
+    assert converted(f"from torch import Tensor\n{source}").endswith("\n" + expected)
+
+
 def test_bound_and_unbound_methods(converted):
     text = converted("import torch\ndef f(x: torch.Tensor): return f'{x.max}', torch.Tensor.split\n")
     assert text.endswith("return f'{rt.bound(x, \"max\")}', rt.split\n")

@@ -33,8 +33,9 @@ TEST(Edits, RandomEditsApplyInAnyOrderAndMapBack) {
       edits.push_back({{at, at + static_cast<Offset>(random() % 4)}, std::string(random() % 3, "x\n"[random() % 2])});
     }
     std::string expected = source;
-    for (auto edit = edits.rbegin(); edit != edits.rend(); ++edit) {
-      expected.replace(edit->range.begin, edit->range.end - edit->range.begin, edit->text);
+    std::reverse(edits.begin(), edits.end());
+    for (const Edit& edit : edits) {
+      expected.replace(edit.range.begin, edit.range.end - edit.range.begin, edit.text);
     }
     std::shuffle(edits.begin(), edits.end(), random);
     const std::string result = apply_edits(source, edits);
