@@ -36,6 +36,7 @@ from ._ops.sparse import *
 from ._ops.foreach import *
 from ._ops.neural import *
 from ._ops.settings import *
+from ._ops.printing import *
 from . import __config__ as __config__
 from ._conversion_support import bound as bound, unsupported as unsupported
 from .third_party._import_hooks import serve_libraries as _serve_libraries
@@ -51,7 +52,8 @@ torch = _sys.modules[__name__]
 
 _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
-    "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings"
+    "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings "
+    "printing"
 )
 __all__ = sorted(
     {name for family in _FAMILIES.split() for name in _sys.modules[f"{__name__}._ops.{family}"].__all__}

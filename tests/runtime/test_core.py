@@ -50,6 +50,22 @@ def test_refusals(attempt):
         attempt()
 
 
+def test_graphs_are_kept_only_while_a_prepared_input_lives():
+    gc.collect()
+    source, weight = rt.ones(2, requires_grad=True), rt.nn.Parameter(rt.ones(2))
+    prepared = source.double()
+    kept = (prepared * weight).sum()
+    kept.backward()
+    kept.backward()
+    assert weight.grad.tolist() == [2, 2]
+    del prepared
+    transposed = weight.t()
+    freed = (source * transposed).sum()
+    freed.backward()
+    with pytest.raises(Exception, match="retain_graph"):
+        freed.backward()
+
+
 def test_detached_tensors_do_not_keep_their_source_alive():
     source = rt.ones(3, requires_grad=True) * 2
     kept, reference = source[1:].detach(), weakref.ref(source)

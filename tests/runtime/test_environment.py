@@ -45,12 +45,12 @@ def test_script_and_trace_of_older_releases_keep_the_python():
     assert rt.jit.trace(rt.jit.script(Scripted()), rt.zeros(1), check_trace=False)(rt.ones(1)).tolist() == [3]
 
 
-def test_print_options_reach_paddle():
+def test_print_options():
     try:
         rt.set_printoptions(precision=2, threshold=float("inf"))
         assert "0.33," in str(rt.ones(2000) / 3) and "..." not in str(rt.ones(2000))
     finally:
-        rt.set_printoptions(precision=8, profile="default")
+        rt.set_printoptions(profile="default")
     assert "..." in str(rt.ones(2000))
 
 

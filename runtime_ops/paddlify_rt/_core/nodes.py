@@ -89,9 +89,15 @@ class _Node:
         if gradient is not None:
             return gradient
         # Paddle's nodes cannot pass on "no gradient".
-        if leaf is not None and native.get_grad(leaf) is None:
-            paddle.base.core.eager._add_backward_final_hook(functools.partial(_forget_zeros, leaf))
+        if leaf is not None:
+            keep_gradient_unset(leaf)
         return _C_ops.full(*blank)
+
+
+def keep_gradient_unset(leaf: Tensor) -> None:
+    """During a backward pass that sends `leaf` zeros in place of no gradient."""
+    if native.get_grad(leaf) is None:
+        paddle.base.core.eager._add_backward_final_hook(functools.partial(_forget_zeros, leaf))
 
 
 def _forget_zeros(leaf: Tensor) -> None:

@@ -115,12 +115,15 @@ def method(name: str, paddle_form: Function | None = None) -> Callable[[Function
     return install
 
 
-def attribute(name: str, setter: Function | None = None) -> Callable[[Function], Function]:
+def attribute(
+    name: str, setter: Function | None = None, deleter: Function | None = None
+) -> Callable[[Function], Function]:
     """Make a function a tensor property. Paddle's own code keeps the one it had."""
 
     def install(getter: Function) -> Function:
         for owner in TENSOR_TYPES:
-            extend(name, _as_property(getter, setter, inspect.getattr_static(owner, name, None)), (owner,))
+            member = _as_property(getter, setter, inspect.getattr_static(owner, name, None))
+            extend(name, member if deleter is None else member.deleter(deleter), (owner,))
         return getter
 
     return install

@@ -12,7 +12,7 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops
 
-from . import graphs, kernels, native, views
+from . import graphs, kernels, native, reuse, views
 from .devices import HAS_GPU_BUILD, move
 from .dtypes import FLOAT, KIND, as_operand, check_can_cast, widened
 from .errors import UnsupportedError
@@ -123,6 +123,7 @@ def _root_after(view: views.View, value: Tensor) -> Tensor:
 def point_at(tensor: Tensor, value: Tensor) -> None:
     """Give `tensor` the memory and history of `value`; every holder of the Python object sees the change."""
     if isinstance(tensor, Eager):
+        reuse.forget(tensor)
         tensor.reconstruct_from_(value)
     else:
         graphs.rebind(tensor, value)

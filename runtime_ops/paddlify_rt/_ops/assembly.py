@@ -16,6 +16,7 @@ from .._core.arrays import from_array, to_array
 from .._core.dtypes import cast, promote_types, scalar, widened
 from .._core.gradients import with_adjoint
 from .._core.registry import method, op
+from .._core.reuse import saving_nothing
 from .._core.sizes import as_index, rank, shape_args, sizes, wrap_dim, wrap_dims
 from .._core.tensors import Eager, Tensor, Value, is_tensor
 from .shapes import atleast_1d, atleast_2d, atleast_3d, broadcast_to
@@ -29,7 +30,7 @@ __all__ = [
 
 @op(method=True)
 def clone(input: Tensor, *, memory_format: Any = None) -> Tensor:
-    return kernels.clone(input)
+    return saving_nothing(kernels.clone(input), [input])
 
 
 def _common(tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -61,7 +62,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
         raise RuntimeError("0-d tensors cannot be concatenated; use stack")
     axis = 0 if native.dims(tensors[0]) == [0] else wrap_dim(dim, rank(tensors[0]))
     _check_shapes("cat", tensors, axis)
-    return _C_ops.concat(tensors, axis)
+    return saving_nothing(_C_ops.concat(tensors, axis), tensors)
 
 
 concat = concatenate = cat
@@ -71,7 +72,7 @@ concat = concatenate = cat
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     tensors = _common(tensors)
     _check_shapes("stack", tensors, None)
-    return _C_ops.stack(tensors, wrap_dim(dim, rank(tensors[0]) + 1))
+    return saving_nothing(_C_ops.stack(tensors, wrap_dim(dim, rank(tensors[0]) + 1)), tensors)
 
 
 @op
@@ -120,7 +121,7 @@ def _repeat(self: Tensor, *counts: Any, repeats: Any = None) -> Tensor:
     wanted = shape_args(counts if repeats is None else (repeats,))
     if len(wanted) < rank(self):
         raise RuntimeError(f"repeat needs a count for each of the {rank(self)} dimensions, got {wanted}")
-    return tile(self, wanted)
+    return saving_nothing(tile(self, wanted), [self])
 
 
 @op(method=True)

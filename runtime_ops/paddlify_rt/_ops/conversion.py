@@ -14,6 +14,7 @@ from .._core.devices import device as Device
 from .._core.devices import move, on_cpu
 from .._core.dtypes import BY_NAME, cast
 from .._core.registry import extend, method
+from .._core.reuse import saving_nothing
 from .._core.sizes import sizes
 from .._core.tensors import Eager, Tensor, is_tensor
 from .creation import from_numpy
@@ -26,7 +27,7 @@ _CASTS = {
 
 
 def _install_cast(name: str, dtype: Any) -> None:
-    method(name)(lambda self, *, memory_format=None: cast(self, dtype))
+    method(name)(lambda self, *, memory_format=None: saving_nothing(cast(self, dtype), [self]))
 
 
 for _name, _dtype_name in _CASTS.items():
@@ -62,7 +63,8 @@ def to(
             device = target
     result = self if dtype is None else cast(self, dtype)
     result = result if device is None else move(result, device)
-    return kernels.clone(result) if result is self and (copy or flags[1:] == [True]) else result
+    result = kernels.clone(result) if result is self and (copy or flags[1:] == [True]) else result
+    return saving_nothing(result, [self])
 
 
 @method("type_as")
@@ -72,12 +74,12 @@ def _type_as(self: Tensor, other: Tensor) -> Tensor:
 
 @method("cpu")
 def _cpu(self: Tensor, memory_format: Any = None) -> Tensor:
-    return move(self, "cpu")
+    return saving_nothing(move(self, "cpu"), [self])
 
 
 @method("cuda")
 def _cuda(self: Tensor, device: Any = None, non_blocking: bool = False, memory_format: Any = None) -> Tensor:
-    return move(self, Device("cuda" if device is None else device))
+    return saving_nothing(move(self, Device("cuda" if device is None else device)), [self])
 
 
 @method("contiguous")

@@ -20,7 +20,7 @@ from .._core.errors import UnsupportedError
 from .._core.parameters import make_parameter
 from .._core.registry import attribute, extend, method, op
 from .._core.sizes import rank, shape_args, sizes
-from .._core.tensors import Eager, Tensor, is_tensor
+from .._core.tensors import Eager, Tensor, is_tensor, set_requires_grad
 from .._core.write import assign, point_at, set_data, write
 from ..storage import TypedStorage, UntypedStorage
 from .creation import from_numpy
@@ -110,6 +110,17 @@ def _resize_as_(self: Tensor, the_template: Tensor, *, memory_format: Any = None
     return _resize_(self, sizes(the_template))
 
 
+@method("resize")
+def _resize(self: Tensor, *sizes_: Any) -> Tensor:
+    """An old spelling of `reshape`."""
+    return self.reshape(*sizes_)
+
+
+@method("resize_as")
+def _resize_as(self: Tensor, tensor: Tensor) -> Tensor:
+    return self.reshape(sizes(tensor))
+
+
 @method("set_")
 def _set_(self: Tensor, source: Tensor = None) -> Tensor:
     set_data(self, self.new_empty(0) if source is None else source)
@@ -164,7 +175,7 @@ def _of_kind(kind: type, data: Tensor, requires_grad: bool) -> Tensor:
         plain, data = data, Eager.__new__(kind)
         Eager.__init__(data)
         data.reconstruct_from_(plain)
-    data.stop_gradient = not requires_grad
+    set_requires_grad(data, requires_grad)
     return data
 
 

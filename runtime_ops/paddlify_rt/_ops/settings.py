@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import types
 from typing import Any, Callable
 
@@ -43,14 +42,12 @@ __all__ = [
     "set_flush_denormal",
     "set_num_interop_threads",
     "set_num_threads",
-    "set_printoptions",
     "use_deterministic_algorithms",
 ]
 
 OutOfMemoryError = MemoryError
 
 # Precision, threshold, edge items and line width.
-_PRINT_PROFILES = {"default": (4, 1000, 3, 80), "short": (2, 1000, 2, 80), "full": (4, sys.maxsize, 3, 80)}
 
 # Paddle writes the number of threads that it starts with to this variable.
 _settings = types.SimpleNamespace(
@@ -95,22 +92,6 @@ def set_num_interop_threads(count: int, /) -> None:
 
 def get_num_interop_threads() -> int:
     return _settings.interop_threads
-
-
-def set_printoptions(
-    precision: int | None = None,
-    threshold: float | None = None,
-    edgeitems: int | None = None,
-    linewidth: int | None = None,
-    profile: str | None = None,
-    sci_mode: bool | None = None,
-) -> None:
-    """Tensors print in Paddle's format, which has the same options."""
-    given = {"precision": precision, "threshold": threshold, "edgeitems": edgeitems, "linewidth": linewidth}
-    options: dict[str, Any] = dict(zip(given, _PRINT_PROFILES.get(profile or "", ())))
-    options.update({name: value for name, value in given.items() if value is not None})
-    whole = {name: int(min(value, 2**31 - 1)) for name, value in options.items()}
-    paddle.set_printoptions(**whole, sci_mode=bool(sci_mode))
 
 
 def set_flush_denormal(mode: bool) -> bool:

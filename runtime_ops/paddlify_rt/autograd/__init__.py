@@ -3,6 +3,7 @@
 from . import anomaly_mode as anomaly_mode
 from . import forward_ad as forward_ad
 from . import function as function
+from . import functional as functional
 from . import grad_mode as grad_mode
 from . import variable as variable
 from ._engine import backward, grad

@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 import paddle
 
-from .._core import kernels, native, nodes, views
+from .._core import kernels, native, nodes, reuse, views
 from .._core.callers import called_by_converted, called_by_paddle
 from .._core.dtypes import FLOAT, KIND, cast
 from .._core.errors import UnsupportedError
@@ -90,7 +90,7 @@ def grad(
     with set_grad_enabled(True):
         seeds = _seeds(outputs, grad_outputs)
         ends = [kernels.reshape(output, sizes(output)) for output in outputs]
-    keep = create_graph if retain_graph is None else retain_graph
+    keep = (create_graph if retain_graph is None else retain_graph) or reuse.may_run_again()
     with _only_partial_pass(), _backward_pass(create_graph, keep):
         found = paddle.grad(ends, distinct, seeds, bool(keep), bool(create_graph), allow_unused=True)
     by_input = {id(tensor): result for tensor, result in zip(distinct, found)}
@@ -154,13 +154,13 @@ def backward(
             if found is not None:
                 tensor.grad = kernels.clone(found) if tensor.grad is None else tensor.grad.add_(found)
         return
-    outputs = _listed(tensors)
+    outputs, keep = _listed(tensors), bool(retain_graph) or reuse.may_run_again()
     seeds = [native.detach(seed) for seed in _seeds(outputs, given)]
     if len(outputs) > 1:
         with set_grad_enabled(True):
             outputs = [kernels.reshape(output, sizes(output)) for output in outputs]
-    with _backward_pass(False, bool(retain_graph)):
-        paddle.base.core.eager.run_backward(outputs, seeds, bool(retain_graph), None)
+    with _backward_pass(False, keep):
+        paddle.base.core.eager.run_backward(outputs, seeds, keep, None)
 
 
 def _backward_method(
@@ -219,12 +219,26 @@ def _get_grad(self: Tensor) -> Tensor | None:
     return handle
 
 
-attribute("grad", _set_grad)(_get_grad)
+attribute("grad", _set_grad, lambda self: _set_grad(self, None))(_get_grad)
 attribute("_grad", _set_grad)(_get_grad)
 attribute("is_leaf")(lambda self: self.stop_gradient or (isinstance(self, Eager) and native.is_leaf(self)))
 attribute("grad_fn")(lambda self: None if self.is_leaf or not isinstance(self, Eager) else native.grad_fn(self))
 attribute("retains_grad")(lambda self: bool(self.__dict__.get("_rt_retains_grad")))
 attribute("_version")(lambda self: self.inplace_version)
+
+
+def _drop_late_gradients(leaf: Tensor) -> None:
+    """Graphs built before a leaf is frozen still lead to it, and Paddle would accumulate what they send."""
+    owner = weakref.ref(leaf)
+
+    def drop(gradient: Tensor) -> Tensor | None:
+        frozen = owner()
+        if frozen is None or not frozen.stop_gradient:
+            return None
+        nodes.keep_gradient_unset(frozen)
+        return paddle.zeros_like(gradient)
+
+    leaf.__dict__["_rt_frozen_hook"] = leaf._register_grad_hook(drop)
 
 
 @method("requires_grad_")
@@ -239,6 +253,10 @@ def _requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
             # From here on it has a history of its own.
             views.record_alias(self, self)
             del self.__dict__["_rt_view"]
+        if (hook := self.__dict__.pop("_rt_frozen_hook", None)) is not None and native.grad_fn(self) is not None:
+            self._remove_grad_hook(hook)
+    elif isinstance(self, Eager) and not requires_grad and not self.stop_gradient and native.is_leaf(self):
+        _drop_late_gradients(self)
     set_requires_grad(self, requires_grad)
     return self
 

@@ -44,6 +44,34 @@ def case_assigning_to_a_parameter():
     return shared, earlier, parameter.grad
 
 
+def case_inputs_prepared_once():
+    def steps(prepare):
+        source = torch.tensor([[1.0, 2.0], [3.0, 4.0]], dtype=torch.float64, requires_grad=True)
+        x, weight = prepare(source), torch.nn.Parameter(torch.tensor(0.3))
+        for _ in range(3):
+            (slope,) = torch.autograd.grad((x * weight).tanh().sum(), x, create_graph=True)
+            slope.pow(2).sum().backward()
+        return weight.grad, source.grad.float()
+
+    yield "cast", lambda: steps(lambda a: a.float().to("cpu"))
+    yield "view", lambda: steps(lambda a: a[:, 0:1])
+    yield "view of a cast", lambda: steps(lambda a: a.type(torch.FloatTensor).view(-1, 1))
+    yield "joined", lambda: steps(lambda a: torch.cat([a, a.clone().repeat(2, 1)]))
+    yield "grid", lambda: steps(lambda a: torch.stack(torch.meshgrid(a[0], a[1], indexing="ij")).reshape(2, -1).T)
+
+
+def case_frozen_after_the_forward_pass():
+    layer, x, seen = torch.nn.Linear(2, 2), leaf(2), []
+    for frozen in (True, False, True):
+        loss = layer(x).sum()
+        layer.requires_grad_(not frozen)
+        loss.backward()
+        layer.requires_grad_(True)
+        seen.append(None if layer.weight.grad is None else layer.weight.grad.clone())
+    del layer.bias.grad
+    return seen, x.grad, layer.bias.grad
+
+
 def case_flags():
     x = leaf(2)
     y = x * 2
