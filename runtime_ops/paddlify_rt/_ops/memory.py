@@ -37,6 +37,9 @@ def detach(input: Tensor) -> Tensor:
 
 @method("detach_")
 def _detach_(self: Tensor) -> Tensor:
+    if isinstance(self, Eager) and native.is_leaf(self):
+        # A leaf has no history to lose, and keeps its gradient.
+        return self.requires_grad_(False)
     point_at(self, native.detach(self))
     return self
 

@@ -72,6 +72,14 @@ def case_frozen_after_the_forward_pass():
     return seen, x.grad, layer.bias.grad
 
 
+def case_detaching_a_leaf_keeps_its_gradient():
+    x = leaf(2)
+    (x * x).sum().backward()
+    frozen = x.detach_().requires_grad
+    x.requires_grad_().sum().backward()
+    return frozen, x.grad
+
+
 def case_flags():
     x = leaf(2)
     y = x * 2
