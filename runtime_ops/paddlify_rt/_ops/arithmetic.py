@@ -304,7 +304,8 @@ def _hypot(input: Tensor, other: Tensor) -> Tensor:
 
 
 def _nextafter(input: Tensor, other: Tensor) -> Tensor:
-    return with_gradient_of(_broadcasting(_C_ops.nextafter)(native.detach(input), native.detach(other)), input)
+    value = _broadcasting(_C_ops.nextafter)(native.detach(input), native.detach(other))
+    return _zero_gradient(with_gradient_of(value, input), other)
 
 
 def _shift(kernel: Callable[..., Tensor]) -> Callable[..., Tensor]:

@@ -95,6 +95,7 @@ def case_binary():
     yield "maximum ties", lambda: (grads(torch.maximum, *ties), grads(torch.minimum, *ties))
     with_nan = torch.tensor([float("nan"), 1.0]), torch.tensor([0.0, float("nan")])
     yield "nan", lambda: [getattr(torch, name)(*with_nan) for name in ("maximum", "minimum", "fmax", "fmin")]
+    yield "nextafter", lambda: grads(torch.nextafter, rand(3), rand(3))
     yield "xlogy", lambda: grads(torch.xlogy, torch.tensor([0.0, 2.0]), torch.tensor([3.0, 0.5]))
     yield "alpha", lambda: (torch.add(rand(3), rand(3), alpha=0.5), torch.sub(ints(9, 3), 2, alpha=3))
     yield "old order", lambda: (rand(3).add_(0.5, rand(3)), rand(3).addcmul_(0.1, rand(3), rand(3)))

@@ -39,3 +39,7 @@ def case_options():
         texts.append(str(x))
         torch.set_printoptions(profile="default")
     return texts
+
+
+def case_named_results():
+    return str(torch.tensor([[1.0, 3.0]]).max(1))
