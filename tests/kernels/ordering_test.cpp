@@ -20,15 +20,15 @@ TEST(Ordering, SortsEachRowWithNanAsTheLargest) {
 
 TEST(Ordering, SelectsWhatSortingWould) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the cases must repeat
-  for (int64_t columns = 1; columns < 60; ++columns) {
+  for (size_t columns = 1; columns < 60; ++columns) {
     std::vector<int64_t> keys(columns);
     std::vector<int64_t> order(columns);
     std::generate(keys.begin(), keys.end(), [&] { return static_cast<int64_t>(random() % 7); });
     std::vector<int64_t> sorted = keys;
     std::sort(sorted.begin(), sorted.end());
-    for (int64_t k = 0; k < columns; ++k) {
-      paddlify_select_rows(keys.data(), 0, 1, columns, order.data(), k);
-      EXPECT_EQ(keys[order[k]], sorted[k]);
+    for (size_t k = 0; k < columns; ++k) {
+      paddlify_select_rows(keys.data(), 0, 1, static_cast<int64_t>(columns), order.data(), static_cast<int64_t>(k));
+      EXPECT_EQ(keys[static_cast<size_t>(order[k])], sorted[k]);
     }
   }
 }

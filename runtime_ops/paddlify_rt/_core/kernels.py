@@ -26,6 +26,16 @@ def reshape(tensor: Tensor, shape: Sequence[Any]) -> Tensor:
     return _C_ops.reshape(tensor, list(shape))
 
 
+def blank(shape: Sequence[int], *operands: Tensor) -> Tensor:
+    """Zeros that give each operand a gradient of zero. Paddle's backward kernels fail on empty, frozen operands."""
+    result = _C_ops.full(list(shape), 0, operands[0].dtype, place_of(operands[0]))
+    for operand in operands:
+        if not operand.stop_gradient:
+            nothing = operand if 0 in native.dims(operand) else native.take_basic(operand, (slice(0, 0),))
+            result = widened(_C_ops.add, result, _C_ops.sum(nothing, [], result.dtype, False))
+    return result
+
+
 def flat(tensor: Tensor) -> Tensor:
     return reshape(tensor, [0] if 0 in native.dims(tensor) else [-1])
 

@@ -57,7 +57,10 @@ def _check_shapes(name: str, tensors: list[Tensor], free_axis: int | None) -> No
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     tensors = _common(tensors)
     # A 1-D empty tensor joins with anything.
+    empties = [tensor for tensor in tensors if native.dims(tensor) == [0] and not tensor.stop_gradient]
     tensors = [tensor for tensor in tensors if native.dims(tensor) != [0]] or tensors[:1]
+    if empties and isinstance(empties[0], Eager):
+        tensors[0] = tensors[0] + kernels.blank([], *empties)
     if rank(tensors[0]) == 0:
         raise RuntimeError("0-d tensors cannot be concatenated; use stack")
     axis = 0 if native.dims(tensors[0]) == [0] else wrap_dim(dim, rank(tensors[0]))
@@ -72,7 +75,10 @@ concat = concatenate = cat
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     tensors = _common(tensors)
     _check_shapes("stack", tensors, None)
-    return saving_nothing(_C_ops.stack(tensors, wrap_dim(dim, rank(tensors[0]) + 1)), tensors)
+    axis, shape = wrap_dim(dim, rank(tensors[0]) + 1), native.dims(tensors[0])
+    if 0 in shape and isinstance(tensors[0], Eager):
+        return kernels.blank([*shape[:axis], len(tensors), *shape[axis:]], *tensors)
+    return saving_nothing(_C_ops.stack(tensors, axis), tensors)
 
 
 @op

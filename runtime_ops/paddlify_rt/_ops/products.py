@@ -42,6 +42,9 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     left, right = native.dims(input), native.dims(other)
     if not left or not right or -1 != left[-1] != right[-min(2, len(right))] != -1:
         raise RuntimeError(f"shapes {list(left)} and {list(right)} cannot be multiplied")
+    if isinstance(input, Eager) and (0 in left or 0 in right):
+        columns = right[-1:] if len(right) > 1 else []
+        return kernels.blank([*broadcast_sizes(left[:-2], right[:-2]), *left[-2:-1], *columns], input, other)
     if len(left) > 2 and len(right) > 2 and left[:-2] != right[:-2]:
         # Paddle's backward pass fails on some mixes of broadcast batch dimensions.
         batch = broadcast_sizes(sizes(input)[:-2], sizes(other)[:-2])

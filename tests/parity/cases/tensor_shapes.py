@@ -181,3 +181,13 @@ def case_default_dtype():
         return torch.ones(1), torch.tensor(1.0), ints(3, 2) / 2, torch.Tensor([1]), ints(3, 2).sqrt()
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def case_empty_operands_that_are_frozen():
+    """As when a detector finds no box: the other operand still gets its gradient."""
+    none = torch.zeros(0, 3)
+    yield "stack", lambda: grads(lambda x: torch.stack([none, x], 1), rand(0, 3))
+    yield "cat", lambda: grads(lambda x: torch.cat([x, torch.ones(2, 3)]), rand(0))
+    yield "matmul", lambda: grads(lambda w: (none @ w, none.t() @ w[:0], none[None] @ w[:, 0]), rand(3, 2))
+    yield "einsum", lambda: grads(lambda w: torch.einsum("ij,kj->ik", none, w), rand(2, 3))
+    yield "linear", lambda: grads(lambda w: torch.nn.functional.linear(none, w), rand(2, 3))

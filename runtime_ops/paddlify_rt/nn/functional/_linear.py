@@ -6,7 +6,6 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast, exporting
-from paddlify_rt._core.gradients import needs_gradient
 
 from ._common import require_same_dtype, reshape_tail
 
@@ -21,10 +20,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             f"mat1 and mat2 shapes cannot be multiplied ({list(input.shape)} and {list(weight.shape)[::-1]})"
         )
     require_same_dtype(input, weight, "linear")
-    if 0 in input.shape and input.stop_gradient and needs_gradient(weight):
-        # Paddle's backward fails on an empty operand that needs no gradient.
-        input = input.detach().requires_grad_()
-    if weight.ndim == 2 and (exporting() or (input.is_dense() and weight.is_dense())):
+    if weight.ndim == 2 and (exporting() or (input.is_dense() and weight.is_dense() and 0 not in input.shape)):
         output = _C_ops.matmul(input, weight, False, True)
     else:
         output = rt.matmul(input, weight.t())
