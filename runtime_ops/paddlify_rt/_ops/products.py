@@ -11,7 +11,7 @@ from .._core import kernels, native
 from .._core.dtypes import widened
 from .._core.registry import op
 from .._core.sizes import broadcast_sizes, rank, sizes
-from .._core.tensors import Sparse, Tensor, is_tensor
+from .._core.tensors import Eager, Sparse, Tensor, is_tensor
 
 __all__ = [
     "addbmm",
