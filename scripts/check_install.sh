@@ -12,7 +12,7 @@ example=$checkout/examples/shapes_classifier
 
 new_environment() {
   uv venv --quiet --python '>=3.11,<3.14' "$1"
-  uv pip install --quiet --python "$1" pip setuptools paddlepaddle==3.3.1
+  uv pip install --quiet --python "$1" pip
 }
 
 routes=("$@")
@@ -22,9 +22,9 @@ for route in "${routes[@]}"; do
   case $route in
     wheel)
       wheel/bin/pip wheel --quiet --no-deps --wheel-dir dist "$checkout"
-      wheel/bin/pip install --quiet dist/paddlify-*.whl
+      wheel/bin/pip install --quiet "$(echo dist/paddlify-*.whl)[cpu]"
       ;;
-    git) git/bin/pip install --quiet "git+file://$checkout" ;;
+    git) git/bin/pip install --quiet "paddlify[cpu] @ git+file://$checkout" ;;
     *) echo "unknown route: $route" >&2 && exit 2 ;;
   esac
   "$route/bin/paddlify" convert "$example" -o "$route-out"
@@ -32,7 +32,7 @@ for route in "${routes[@]}"; do
   diff -r "$route-out" "$route-module-out"
   "$route/bin/python" "$route-out/train.py"
 
-  # A host that has only Paddle gets the runtime from the output's own requirements.
+  # A bare host gets Paddle and the runtime from the output's own requirements.
   new_environment "$route-host"
   (cd "$route-out" && "../$route-host/bin/pip" install --quiet -r requirements.txt)
   "$route-host/bin/python" -c 'import paddlify_rt as rt; assert rt.rand(2).shape == [2]'

@@ -118,7 +118,9 @@ std::string add_runtime_wheel(const std::string& runtime, unsigned jobs, Tree& t
   const std::string info = stem + ".dist-info/";
   members.push_back(pack(info + "METADATA", "Metadata-Version: 2.1\nName: paddlify-rt\nVersion: " PADDLIFY_VERSION
                                             "\nSummary: The runtime of projects converted by paddlify\n"
-                                            "License: Apache-2.0\nRequires-Python: >=3.9\n"));
+                                            "License: Apache-2.0\nRequires-Python: >=3.9\n"
+                                            // Paddle imports setuptools without requiring it.
+                                            "Requires-Dist: setuptools\n"));
   members.push_back(
       pack(info + "WHEEL",
            concat({"Wheel-Version: 1.0\nGenerator: paddlify\nRoot-Is-Purelib: false\nTag: ", wheel_tag(), "\n"})));
