@@ -33,6 +33,7 @@ __all__ = [
     "matrix_exp",
     "matrix_power",
     "orgqr",
+    "ormqr",
     "pca_lowrank",
     "pdist",
     "pinverse",
@@ -115,6 +116,14 @@ def cholesky(input: Tensor, upper: bool = False) -> Tensor:
 @op(method=True)
 def orgqr(input: Tensor, input2: Tensor) -> Tensor:
     return linalg.householder_product(input, input2)
+
+
+@op(method=True)
+def ormqr(input: Tensor, input2: Tensor, input3: Tensor, left: bool = True, transpose: bool = False) -> Tensor:
+    side = sizes(input)[-2]
+    Q = linalg.householder_product(rt.cat([input, input.new_zeros(*sizes(input)[:-1], side)], -1)[..., :side], input2)
+    Q = adjoint(Q) if transpose else Q
+    return Q @ input3 if left else input3 @ Q
 
 
 @op(method=True)

@@ -216,3 +216,14 @@ class Solving(torch.nn.Module):
 
 def case_export():
     return exported(Solving(), rand(2, 3, 3))
+
+
+def case_ormqr():
+    for batch in ((), (1,)):
+        for left in (True, False):
+            for transpose in (True, False):
+                operands = [rand(*batch, *shape, dtype=torch.float64) for shape in ((4, 2), (2,), (4, 4))]
+                yield (
+                    f"{batch} {left} {transpose}",
+                    lambda: grads(lambda a, t, c: a.ormqr(t, c, left, transpose), *operands),
+                )
