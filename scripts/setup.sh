@@ -6,6 +6,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export UV_SYSTEM_CERTS=1
 export UV_CONSTRAINT="$PWD/constraints.txt"
 export PATH="$PATH:$PWD/.envs/uv/bin"
+# uv installs no bytecode, and the tests start hundreds of interpreters: each would compile its framework again.
+unset PYTHONDONTWRITEBYTECODE
 
 need_packages() {
   local missing=() name sudo=()
