@@ -43,4 +43,7 @@ endif()
 if(SKBUILD)
   # The executable itself is the wheel's script, so `paddlify` starts no interpreter.
   install(TARGETS paddlify RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  # `paddlify check --rules` runs their examples.
+  file(GLOB mappings_with_examples mappings/*.json)
+  install(FILES ${mappings_with_examples} DESTINATION paddlify_check/mappings)
 endif()

@@ -50,7 +50,7 @@ target_link_libraries(paddlify_converter
   PUBLIC paddlify_warnings Threads::Threads
   PRIVATE tree_sitter nlohmann_json::nlohmann_json ZLIB::ZLIB OpenSSL::Crypto)
 
-add_executable(paddlify cli/arguments.cpp cli/log.cpp cli/main.cpp)
+add_executable(paddlify cli/arguments.cpp cli/installation.cpp cli/log.cpp cli/main.cpp)
 # spdlog and fmt are used as headers alone, so the installed binary needs neither shared library.
 target_compile_definitions(paddlify PRIVATE FMT_HEADER_ONLY)
 target_link_libraries(paddlify PRIVATE paddlify_converter CLI11::CLI11 spdlog::spdlog_header_only)
@@ -58,6 +58,6 @@ target_link_options(paddlify PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
 # These two run once and are slow to optimise.
 set_source_files_properties(cli/arguments.cpp cli/log.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(NOT SKBUILD)
-  set_source_files_properties(cli/main.cpp PROPERTIES
-    COMPILE_DEFINITIONS PADDLIFY_CHECKOUT_RUNTIME="${PROJECT_SOURCE_DIR}/runtime_ops/paddlify_rt")
+  set_source_files_properties(cli/installation.cpp PROPERTIES
+    COMPILE_DEFINITIONS PADDLIFY_CHECKOUT="${PROJECT_SOURCE_DIR}")
 endif()

@@ -13,10 +13,12 @@ std::variant<Arguments, ExitCode> parse_arguments(int argc, char** argv) {
 
   CLI::App app("Converts a PyTorch project into a PaddlePaddle project.", "paddlify");
   app.set_version_flag("--version", "paddlify " PADDLIFY_VERSION);
-  app.footer("Exit code 0: clean. 1: manual work remains. 2: bad usage or an internal error.");
+  app.footer("Exit code 0: clean. 1: manual work remains, or a check fails. 2: bad usage or an internal error.");
   app.require_subcommand(1);
   CLI::App* convert = app.add_subcommand("convert", "Write a converted copy of a project");
   CLI::App* scan = app.add_subcommand("scan", "Report what would convert and what would not; writes nothing");
+  // Only for the help: main hands this command to the checker, which has its own arguments.
+  app.add_subcommand("check", "Run the original and the converted program, and compare their numbers");
 
   convert->add_option("-o,--output", request.output, "A new or empty folder, or an earlier output")->type_name("OUT");
   convert->add_flag("--bundle", request.bundle, "Unpack the runtime into the output, so that nothing needs installing");

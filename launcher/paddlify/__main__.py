@@ -22,6 +22,7 @@ def _main() -> None:
         print(f"paddlify: error: no executable is installed for {site_packages}; reinstall paddlify", file=sys.stderr)
         sys.exit(2)
     os.environ.setdefault("PADDLIFY_RUNTIME", os.path.join(site_packages, "paddlify_rt"))
+    os.environ.setdefault("PADDLIFY_CHECKER", os.path.join(site_packages, "paddlify_check"))
     os.environ.setdefault("PADDLIFY_PYTHON", sys.executable)
     os.execv(executable, [executable, *sys.argv[1:]])
 

@@ -1,0 +1,1 @@
+"""The package behind `paddlify check`. Its interface is the command line; every module here is private."""

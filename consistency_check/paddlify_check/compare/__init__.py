@@ -1,0 +1,1 @@
+"""Comparing values and recordings. Knows neither framework."""

@@ -1,0 +1,1 @@
+"""Starting the two sides, and deciding from their recordings what to run next."""

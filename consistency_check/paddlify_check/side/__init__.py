@@ -1,0 +1,1 @@
+"""What runs inside the checked program's own process, on either framework."""
