@@ -69,3 +69,12 @@ def test_paddle_program_prints_the_same(tmp_path):
     alone, beside = (tools.run([tools.PADDLE_PYTHON, script, mode]).stdout.splitlines() for mode in ("without", "with"))
     assert len(alone) == 10
     assert beside == alone
+
+
+@pytest.mark.parametrize("imports", ["paddlify_rt", "paddle, paddlify_rt"])
+def test_the_program_can_still_configure_logging(imports, tmp_path):
+    program = f"import logging, {imports}\nlogging.root.info('unseen')\n"
+    program += "logging.basicConfig(filename='log', level='DEBUG', format='%(message)s')\nlogging.debug('kept')"
+    done = tools.run([tools.PADDLE_PYTHON, "-c", program], cwd=tmp_path)
+    assert (tmp_path / "log").read_text() == "kept\n"
+    assert "unseen" not in done.stderr

@@ -1,6 +1,7 @@
 """The mechanisms under every operation: dtypes, shapes, views, the write path and the tensor extensions."""
 
 from . import processor as processor
+from . import root_logger as root_logger
 from .arrays import from_array, to_array
 from .devices import finish
 from .dtypes import cast, promote, to_float
