@@ -39,14 +39,23 @@ need_environment() {
   uv pip install --quiet --python "$folder/bin/python" "$@"
 }
 
+# For the test of the HTML report. Ubuntu's chromium is only a snap, so there Playwright fetches its own.
+need_browser() {
+  if grep -qx ID=debian /etc/os-release; then
+    need_packages chromium fonts-dejavu-core
+  else
+    .envs/paddle/bin/playwright install --with-deps --only-shell chromium
+  fi
+}
+
 # Converted code runs in .envs/paddle, which has no torch; expected numbers come from .envs/torch.
 need_test_setup() {
   need_build_tools
   need_packages libgtest-dev ccache
   need_environment paddle paddlepaddle pip setuptools scikit-build-core pytest pytest-xdist ruff mypy jsonschema \
-    einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx tensorboardX
+    einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx tensorboardX playwright
   need_environment torch torch torchvision timm transformers vit-pytorch x-transformers vector-quantize-pytorch \
-    torchdiffeq scipy
+    torchdiffeq scipy pytest
   echo "$PWD/runtime_ops" >"$(.envs/paddle/bin/python -c 'import site; print(site.getsitepackages()[0])')/paddlify_dev.pth"
   cmake -S . -B build -G Ninja -DPADDLIFY_BUILD_TESTS=ON -DPython_EXECUTABLE="$PWD/.envs/paddle/bin/python" >/dev/null
   cmake --build build

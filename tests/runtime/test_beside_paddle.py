@@ -63,7 +63,9 @@ show("more", [m.unsqueeze([0, 2]), m.argmax(axis=1, dtype="int32"), m.to("float6
 
 
 @pytest.mark.xdist_group("beside_paddle")
-def test_paddle_program_prints_the_same(tmp_path):
+def test_paddle_program_prints_the_same(tmp_path, monkeypatch):
+    # On AMD the runtime would choose other matrix kernels, which round differently.
+    monkeypatch.setenv("MKL_DEBUG_CPU_TYPE", "")
     script = tmp_path / "program.py"
     script.write_text(PROGRAM)
     alone, beside = (tools.run([tools.PADDLE_PYTHON, script, mode]).stdout.splitlines() for mode in ("without", "with"))

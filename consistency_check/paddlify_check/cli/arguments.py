@@ -14,8 +14,8 @@ _USAGE = """paddlify check SRC OUT [options] -- COMMAND
        paddlify check OUT --against DIR [options] -- COMMAND
        paddlify check --compare TORCH_DIR PADDLE_DIR [options]
        paddlify check --rules [FILE ...] [options]"""
-_DESCRIPTION = """Runs the original on torch and the converted program on Paddle, compares them, and names the line where
-they part. COMMAND is `script.py ARGS`, `-m module ARGS` or `pytest ARGS`; it runs in SRC, and then in OUT."""
+_DESCRIPTION = """Runs the original on torch and the converted program on Paddle, compares them, and names the line
+where they part. COMMAND is `script.py ARGS`, `-m module ARGS` or `pytest ARGS`; it runs in SRC, and then in OUT."""
 _EPILOG = "Exit code 0: they agree. 1: they differ, or nothing was compared. 2: the check could not be made."
 _SMALLEST_BUDGET = 2**17
 

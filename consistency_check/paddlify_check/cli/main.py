@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import re
 import shlex
@@ -67,7 +68,8 @@ def _check_targets(arguments: argparse.Namespace) -> None:
         if arguments.against is not None and arguments.record.resolve() == arguments.against.resolve():
             raise CheckError("--record would replace the recording that --against reads; name another folder")
     if (folder := arguments.reproducer) is not None and folder.exists():
-        if not folder.is_dir() or set(os.listdir(folder)) not in (set(), set(reproducer.FILES)):
+        names = set(os.listdir(folder)) if folder.is_dir() else {""}
+        if names and names != set(reproducer.FILES):
             raise CheckError(f"{folder} holds something other than a reproducer; name a new or empty folder")
     for path in filter(None, (arguments.html, arguments.json, arguments.junit)):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -124,7 +126,7 @@ def _record(investigation: Investigation, folder: Path) -> Case:
     if not any(event.snapshots() for stream in ("events", "trace") for event in recording.read(stream)):
         return Case(name, "empty", "Nothing was recorded: no tensor was seen.")
     _keep(recording, folder)
-    size = f"{sum(run.sizes.values()) / 2**20:,.1f} MB"
+    size = f"{math.ceil(sum(run.sizes.values()) / 2**20):,} MB"
     case = Case(name, "recorded", f"{folder} holds {counted(run.steps, 'step')} of the original, in {size}.")
     if (own := run.repeatability["finding"]) is not None:
         case.notes.append(

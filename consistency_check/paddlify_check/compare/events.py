@@ -20,7 +20,7 @@ _FIXED_LABELS = ("call", "return", "result")
 
 
 def _gradient_noise(event: Event) -> float:
-    """A gradient that is zero in theory, as that of a bias before BatchNorm, is the rounding error of its neighbours."""
+    """A gradient that is zero in theory, like that of a bias before BatchNorm, is its neighbours' rounding error."""
     gradients = [value for label, value in event.values.items() if label.endswith(GRADIENT)]
     return max((64 * spacing(each.dtype) * peak(each) for each in gradients if isinstance(each, Snapshot)), default=0)
 
@@ -61,6 +61,8 @@ def compare_events(
         yield "", Outcome(math.inf, Difference("structure", text))
     for label, expected in reference.values.items():
         if label not in values:
+            if reference.kind == "parameters":
+                yield label, Outcome(math.inf, Difference("structure", "the converted module has no such tensor"))
             continue
         # Inside torch's own layers the runtime is free to pass other things around.
         if reference.optional and reference.kind in _FIXED_LABELS:

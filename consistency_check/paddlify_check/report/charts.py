@@ -63,7 +63,8 @@ def loss_chart(name: str, curves: tuple[Curve, Curve], marked_step: int | None) 
     return (
         f'<figure><figcaption>Backward pass at <code>{text(name)}</code>: <span class="key torch">torch</span> '
         f'<span class="key paddle">Paddle</span>{"".join(lost)}</figcaption>'
-        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="Both loss curves">{"".join(parts)}</svg></figure>'
+        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="Both loss curves">{"".join(parts)}</svg>'
+        "</figure>"
     )
 
 
@@ -95,7 +96,8 @@ def error_table(grid: ErrorGrid, marked_layer: str) -> str:
     notes = f" Each column is the worst of {width} steps." * (width > 1)
     notes += f" The {_MOST_ROWS} worst of {len(grid.layers):,} layers are shown." * (len(grid.layers) > _MOST_ROWS)
     return (
-        f"<p>The worst error in a layer's inputs, outputs, gradients and state, as a multiple of the tolerance.{notes}</p>"
+        f"<p>The worst error in a layer's inputs, outputs, gradients and state, as a multiple of the tolerance."
+        f"{notes}</p>"
         f'<p>{legend}</p><div class="scroll"><table class="grid"><thead><tr><th>step</th>{head}</tr></thead>'
         f"<tbody>{''.join(rows)}</tbody></table></div>"
     )

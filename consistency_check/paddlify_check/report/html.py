@@ -70,10 +70,12 @@ def _section(title: str, body: str) -> str:
 def _case(case: Case) -> str:
     finding, comparison = case.finding, case.comparison
     notes = [f"Compared {case.coverage_text()}."] if case.coverage_text() else []
+    notes += [*(finding.notes if finding else ()), *case.notes]
+    frameworks = " and ".join(filter(None, case.frameworks))
     parts = [
-        f'<header class="{"passed" if case.passed else "failed"}"><h1>{text(case.verdict.capitalize())}</h1>'
-        f"<p>{text(case.summary)}</p><p><code>{text(case.name)}</code> {text(' and '.join(filter(None, case.frameworks)))}</p>"
-        f"</header><ul>{''.join(f'<li>{text(note)}</li>' for note in [*notes, *(finding.notes if finding else ()), *case.notes])}</ul>"
+        f'<header class="{"passed" if case.passed else "failed"}"><h1>{text(case.verdict.capitalize())}</h1>',
+        f"<p>{text(case.summary)}</p><p><code>{text(case.name)}</code>{text(frameworks and f' on {frameworks}')}</p>",
+        f"</header><ul>{''.join(f'<li>{text(note)}</li>' for note in notes)}</ul>",
     ]
     if finding is not None:
         rows = "".join(f"<dt>{name}</dt><dd>{text(fact)}</dd>" for name, fact in facts(case))

@@ -65,7 +65,9 @@ class Sources:
 
     def rules(self, finding: Finding) -> list[str]:
         """The rules that rewrote the statement, and the torch names in it that the runtime serves."""
-        found = [finding.api] if finding.api else []
+        if finding.api:
+            return [finding.api]
+        found = []
         if (site := finding.original) is not None:
             by_line = self.converted.get(site.file, {}).get("rules", {})
             found += [rule for line in self.span(0, site) for rule in by_line.get(str(line), ())]

@@ -38,6 +38,8 @@ def facts(case: Case) -> list[tuple[str, str]]:
 def heading(case: Case) -> str:
     assert case.finding is not None
     step = f", in step {case.finding.step + 1}" if case.comparison.coverage.steps or case.finding.step else ""
+    if case.finding.kind in ("printed", "end") and case.finding.step:
+        step = f", after step {case.finding.step}"
     return _HEADINGS.get(case.verdict, "First difference") + step
 
 

@@ -67,7 +67,10 @@ class Investigation:
     def _repeatability(self, first: Recording, second: Recording) -> dict[str, Any]:
         options = self._options
         again = compare_recordings(first, second, options.tolerances, options.ignored, only_first=True)
-        finding = again.first and dataclasses.asdict(again.first)
+        own = again.first
+        # Memory that was never written holds zeros in a rerun, and anything in the first run.
+        unwritten = own is not None and own.kind in ("parameters", "end") and own.difference.actual in ("0", "0.0")
+        finding = None if own is None or unwritten else dataclasses.asdict(own)
         return {"finding": finding, "volatile": sorted(again.printed.places), "steps": again.coverage.steps}
 
     def record_original(self) -> Recording:
@@ -91,7 +94,7 @@ class Investigation:
         self._progress.stage("Running the converted program on Paddle")
         side = self._start("paddle", references=[str(reference.folder)])
         finish([side], self._options.timeout, self._progress)
-        return side.recording()
+        return side.recording(may_exit=reference.run.ending == "exited")
 
     def _rerun(self, reference: Recording, stage: str, needed_step: int = 0, **plan: Any) -> Rerun:
         self._progress.stage(stage)

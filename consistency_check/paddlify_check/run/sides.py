@@ -42,11 +42,10 @@ class Side:
         assert root is not None
         self.python = options.torch_python if side == "torch" else options.paddle_python
         self.folder = folder
-        self.plan = dataclasses.replace(
-            Plan(side, str(root), options.command, str(folder), options.budget, options.seed, options.steps),
-            **{"packages": options.packages, "runtime": options.runtime if side == "paddle" else ""},
-            **{**dataclasses.asdict(options.tolerances), **plan},
-        )
+        usual = Plan(side, str(root), options.command, str(folder), options.budget, options.seed, options.steps)
+        usual.packages, usual.runtime = options.packages, options.runtime if side == "paddle" else ""
+        usual.rtol, usual.atol = options.tolerances.rtol, options.tolerances.atol
+        self.plan = dataclasses.replace(usual, **plan)
         folder.mkdir()
         folder.with_suffix(".plan").write_text(json.dumps(dataclasses.asdict(self.plan)))
         trace = self.plan.trace
@@ -74,8 +73,11 @@ class Side:
         limit = f" of {self.plan.step_limit}" if self.plan.step_limit else ""
         progress.update(f"step {steps}{limit}" if steps else "")
 
-    def recording(self) -> Recording:
-        """Raises unless the program itself was reached, and the checker stayed sound."""
+    def recording(self, may_exit: bool = True) -> Recording:
+        """Raises unless the program itself was reached, and the checker stayed sound.
+
+        `may_exit` accepts a program that leaves through `os._exit(0)`.
+        """
         title, (package, option) = TITLES[self.plan.side], _MISSING[self.plan.side]
         if not (self.folder / DESCRIPTION).exists():
             raise CheckError(f"{self.python} could not start {title}:\n{self.process.output_tail()}".rstrip(":\n"))
@@ -85,8 +87,8 @@ class Side:
             raise CheckError(f"the checker failed while watching {title}:\n{run.error}")
         if run.error.rstrip().endswith(f"No module named '{package}'") and not run.framework:
             raise CheckError(f"{self.python} cannot import {package}; name an interpreter that can with {option}")
-        if run.ending == "running" and self.process.code == 0:
-            run.ending = "stopped"
+        if run.ending == "running" and self.process.code == 0 and may_exit:
+            run.ending = "exited"
         elif run.ending in ("running", "failed"):
             run.error = self._failure(run.error)
         run.save(self.folder)

@@ -23,8 +23,8 @@ def _notes(reference: Run, converted: Run, comparison: Comparison, repeatability
     coverage, notes = comparison.coverage, []
     if coverage.first_sampled_step is not None:
         notes.append(
-            f"To fit the budget, {coverage.sampled_tensors:,} of {counted(coverage.tensors, 'tensor')} were compared by "
-            f"a sample and their extremes, the first in step {coverage.first_sampled_step + 1}. Raise --budget for more."
+            f"To fit the budget, {coverage.sampled_tensors:,} of {counted(coverage.tensors, 'tensor')} were compared "
+            f"by a sample and their extremes, from step {coverage.first_sampled_step + 1} on. Raise --budget for more."
         )
     if "full" in (reference.ending, converted.ending):
         notes.append(f"The budget ran out in step {coverage.steps + 1}; the rest of the run was not compared.")

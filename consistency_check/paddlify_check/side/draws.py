@@ -118,7 +118,7 @@ class DrawRecorder(_Draws):
 
     def _around_dropout(self, name: str, original: Callable[..., Any], args: tuple[Any, ...], kwargs: Any) -> Any:
         given = {"p": 0.5, "training": "alpha" not in name, **dict(zip(("input", "p", "training"), args)), **kwargs}
-        x, p = given.get("input"), given["p"]
+        x, p = given.get("input", ()), given["p"]
         draws = self._session.listening and given["training"] and type(p) is float and 0 < p < 1
         if not draws or not self._framework.is_tensor(x):
             return original(*args, **kwargs)

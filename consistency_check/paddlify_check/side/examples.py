@@ -58,7 +58,8 @@ def _run_example(plan: Plan) -> None:
     assert program.observer is not None
     refused_on_torch = Path(plan.references[0] if plan.references else plan.folder).with_suffix(".refused")
     try:
-        example = runpy.run_path(os.path.join(plan.root, plan.command[0]))["example"]
+        session.project.name_of(script := os.path.join(plan.root, plan.command[0]))
+        example = runpy.run_path(script)["example"]
         for dtype in _DTYPES:
             if refused_on_torch.exists() and dtype in refused_on_torch.read_text():
                 continue

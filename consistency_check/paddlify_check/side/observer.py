@@ -72,13 +72,16 @@ class Observer:
         site = session.project.site()
         parent, outer = session.calls[-1] if session.calls else (None, None)
         inner = outer is not None and (self._is_sealed(parent) or (outer.optional and site == outer.site))
-        if modules.path_of(module) is None and (root := modules.name(module, outer and outer.name)) is not None:
+        if (
+            modules.path_of(module) is None
+            and (root := modules.name(module, outer.name if outer else None)) is not None
+        ):
             state = {**modules.state("_parameters", [root]), **modules.state("_buffers", [root])}
             self.emit(session.event("parameters", modules.path_of(root) or "", site, inner), state, root)
         path = modules.path_of(module) or ""
         modules.active.add(path.partition(".")[0])
         event = session.event("call", path, site, inner, f"{path} in {outer.key}" if inner and outer else path)
-        inputs = {**dict(enumerate(args)), **kwargs}
+        inputs: dict[Any, Any] = dict([*enumerate(args), *kwargs.items()])
         self.emit(event, flatten(self._framework, "input", {0: inputs.get(0)} if inner else inputs), module)
         event.values = {}
         if session.peer is not None:
@@ -114,7 +117,8 @@ class Observer:
 
     def _leaves_in_scope(self) -> dict[str, Any]:
         """For code without modules: the tensors that gather a gradient, among the variables of the callers."""
-        session, found = self._session, {}
+        session = self._session
+        found: dict[int, tuple[str, Any]] = {}
         frame = session.project.frame()
         while frame is not None:
             if session.project.name_of(frame.f_code.co_filename) is not None:

@@ -86,6 +86,7 @@ class Program:
         command = self.session.plan.command
         if command[0] != "-m":
             script = os.path.abspath(command[0])
+            self.session.project.name_of(script)
             sys.argv = [script, *command[1:]]
             sys.path.insert(0, os.path.dirname(script))
             return runpy.run_path(script, run_name="__main__")

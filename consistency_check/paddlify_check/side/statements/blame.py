@@ -15,6 +15,7 @@ from typing import Any
 from ...compare.findings import Finding
 from ...recording.events import Event, Site
 from ...recording.snapshots import is_tensor
+from ..objects import Notes
 from ..session import Session
 from .watches import SETTING
 
@@ -62,6 +63,7 @@ class Blame:
         self.by_place: dict[str, Suspect] = {}
         # Since tensors last agreed: a line that only the converted program has, and a branch taken differently.
         self.added_line: Site | None = None
+        self.added_writes: Notes[Site] = Notes()
         self.fork: Suspect | None = None
         self.lost_gradient: Suspect | None = None
 
@@ -80,7 +82,7 @@ class Blame:
         if source is not None:
             self.by_place.setdefault(reference.name, source)
 
-    def _made(self, owner: Any, text: str) -> Suspect | None:
+    def made(self, owner: Any, text: str) -> Suspect | None:
         site = self._session.modules.created.get(owner)
         return site and Suspect(self._session.project.original(site), site, text)
 
@@ -90,17 +92,17 @@ class Blame:
         statements = self._session.project.statements(site.file)
         return statements.get(site.line) is statements.get(suspect.converted.line)
 
-    def suspect(self, reference: Event, values: dict[str, Any], owner: Any) -> Suspect | None:
+    def suspect(self, reference: Event, values: dict[str, Any], owner: Any, tensor: Any) -> Suspect | None:
         pairs = differing(reference, values)
         known = self._known(pairs)
         options = [_describe(*item, reference.name) for item in pairs.items() if item[0].startswith(SETTING)]
         # A layer or optimizer of the framework's own has no line to blame but the one that made it.
         if options and self._session.framework.owns(type(owner)):
-            made = self._made(owner, options[0])
+            made = self.made(owner, options[0])
             if made and (known is None or self._within(known, made.converted)):
                 return made
-        if known is None and self.added_line is not None:
-            return Suspect(None, self.added_line, "the original has no such line")
+        if known is None and (added := self.added_writes.get(tensor) or self.added_line) is not None:
+            return Suspect(None, added, "the original has no such line")
         return known or self.fork
 
     def wrong_class(self, owner: Any, reference: Event | None) -> Suspect | None:
@@ -108,7 +110,7 @@ class Blame:
             return None
         path = self._session.modules.path_of(owner) or ""
         is_root = "." not in path + reference.name
-        return self._made(owner, f"it makes a {path} where the original makes a {reference.name}") if is_root else None
+        return self.made(owner, f"it makes a {path} where the original makes a {reference.name}") if is_root else None
 
 
 def move_blame(finding: Finding, suspect: Suspect | None) -> None:

@@ -72,9 +72,10 @@ class Capture:
             self._script = script = Script(self._framework)
             named = [f"{name}={script.express(value)}" for name, value in arguments.items() if name != "*"]
             given = ", ".join([*map(script.express, arguments["*"]), *named])
+            state = {name: tensor.detach() for name, tensor in module.state_dict().items()}
             script.lines += [
                 f"layer = _framework.nn.{type(module).__name__}({given}).train({module.training})",
-                f"layer.load_state_dict({script.express({k: v.detach() for k, v in module.state_dict().items()})}, assign=True)",
+                f"layer.load_state_dict({script.express(state)}, assign=True)",
                 f"args, kwargs = {script.express(args)}, {script.express(kwargs)}",
                 f"_framework.set_rng_state({script.express(self._framework.api.get_rng_state())})",
             ]

@@ -51,11 +51,11 @@ class Follower(Peer):
         passed = [each for each in self._reference.skipped if each.kind == "statement"]
         if passed and self._last_branch is not None:
             self._blame.fork = self._blame.fork or self._last_branch
-        if reference is None and (ahead := self._reference.peek()) is not None and ahead.kind == "over":
+        ahead = self._reference.peek() if reference is None else None
+        if ahead is not None and ahead.kind == "over" and ahead.name not in ("finished", "stopped"):
             # The trace ends early. What Paddle does from here on cannot be judged.
-            if ahead.name in ("cut", "full", "failed", "broken"):
-                self.session.run.rerun["trace_ending"] = ahead.name
-                self.session.stop("stopped")
+            self.session.run.rerun["trace_ending"] = ahead.name
+            self.session.stop("stopped")
         return reference
 
     def _fail(self, finding: Finding, suspect: Suspect | None) -> NoReturn:
@@ -83,7 +83,9 @@ class Follower(Peer):
             rerun["capture"] = reference.name if is_layer else self.session.project.place(event.site)
         if self._capture is not None:
             rerun["obstacle"] = self._capture.write(finding, reference, values, owner, self._before_step.get(label))
-        suspect = self._blame.suspect(reference, values, owner)
+        suspect = self._blame.suspect(reference, values, owner, event.values.get(label))
+        if reference.kind == "parameters":
+            suspect = self._blame.made(self.session.modules.find(finding.module), "this line makes the module")
         if label.endswith(GRADIENT) and reference.kind in ("gradients", "before step"):
             suspect = self._blame.lost_gradient or suspect
         self._fail(finding, suspect)
@@ -131,11 +133,11 @@ class Follower(Peer):
         """A step moves a parameter very little, so a wrong step shows only in the move itself."""
         tolerances = Tolerances(self._tolerances.rtol, {"": 0.0, **self._tolerances.atol})
         for label, before in self._before_step.items():
-            pair = reference.values.get(label), values.get(label)
+            pair: tuple[Any, Any] = reference.values.get(label), values.get(label)
             if not all(isinstance(each, Snapshot) and each.whole and each.shape == before.shape for each in pair):
                 continue
             with np.errstate(all="ignore"):
-                moves = [dataclasses.replace(each, cells=each.cells - before.cells) for each in pair]  # type: ignore[type-var, union-attr]
+                moves = [dataclasses.replace(each, cells=each.cells - before.cells) for each in pair]
                 rounding = 4 * spacing(before.dtype) * np.nan_to_num(np.abs(before.cells))
             if (difference := compare_tensors(moves[0], moves[1], tolerances, rounding).difference) is not None:
                 difference.text = f"in the change that the step makes, {difference.text}"
@@ -170,7 +172,10 @@ class Follower(Peer):
 
     def _pass_deleted(self, activation: Activation) -> None:
         """Judge the original's statements that the converted file lacks, at the point where they would have run."""
-        while (ahead := self._reference.peek()) is not None and ahead.kind == "statement":
+        while (ahead := self._reference.peek()) is not None and ahead.kind in ("statement", "probe"):
+            if ahead.kind == "probe":
+                self._reference.pop()
+                continue
             here = ahead.site is not None and ahead.site.file == activation.file
             if (
                 not here
@@ -219,12 +224,16 @@ class Follower(Peer):
             statement = activation.statement
             if ":+" in event.name and statement is not None and self.session.project.file(activation.file)["edited"]:
                 self._blame.added_line = event.site
+                for chain in (*statement.writes, *statement.binds):
+                    found = watches.read(self.framework, activation.frame, chain.removesuffix(".data"))
+                    for tensor in self.tensors_in(found).values():
+                        self._blame.added_writes.set(tensor, activation.site)
             self._blame.fork = self._blame.fork or self._last_branch
             return
         self.read_watches(event, reference.details["watch"])
         self._require_results(reference, event)
         values = self._compare(reference, event, strict=False)
-        self._blame.note(reference, values, self._blame.added_line or event.site, {})
+        self._blame.note(reference, values, self._blame.added_line or event.site, self._makers(activation, values))
         if reference.snapshots():
             self._statements += 1
             self.tracer.uses_tensors.add(activation.frame.f_code)
@@ -236,6 +245,17 @@ class Follower(Peer):
             self._last_branch = self._blame.by_place.get(reference.name) or branch
         if self.probing:
             self.exchange_probe(self.statement_probe(event), event.values, activation.operands, None)
+
+    def _makers(self, activation: Activation, values: dict[str, Any]) -> dict[str, Site]:
+        """Where each option was set: when its object was made, unless this statement acts on the object."""
+        if activation.statement is None or activation.statement.acts:
+            return {}
+        owners = {label: label.partition(watches.SETTING)[0] for label in values if watches.SETTING in label}
+        made = {
+            chain: self.session.modules.created.get(watches.resolve(self.framework, activation.frame, chain)[1])
+            for chain in set(owners.values())
+        }
+        return {label: site for label, chain in owners.items() if (site := made[chain]) is not None}
 
     def _require_results(self, reference: Event, event: Event) -> None:
         """A tuple in place of a tensor has no label in common with it. A renamed variable has no label at all."""

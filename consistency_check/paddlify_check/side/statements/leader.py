@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections import Counter
 from collections.abc import Collection, Hashable
@@ -192,10 +193,8 @@ class Leader(Peer):
 
     def finish(self, ending: str) -> None:
         if self.open:
-            try:
+            with contextlib.suppress(BrokenPipeError):
                 self._stream.write(Event("over", ending, "over", self.session.run.steps))
-            except BrokenPipeError:
-                pass
             self.close()
 
     def close(self) -> None:

@@ -55,6 +55,8 @@ def settings(framework: Framework, label: str, target: Any) -> dict[str, Any]:
     if not any(framework.owns(kind) for kind in type(target).__mro__):
         return {}
     options = {"class": type(target).__name__, **own_attributes(target)}
+    # A loader keeps `shuffle` only as the class of its sampler.
+    options.update({name: type(each).__name__ for name, each in options.items() if name.endswith("sampler")})
     groups = options.get("param_groups") or own_attributes(options.get("optimizer")).get("param_groups") or ()
     for at, group in enumerate(groups[:_MOST_ITEMS]):
         options.update((f"param_groups[{at}].{name}", value) for name, value in group.items())
