@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs paddlify as users do, outside the checkout, and has each installation convert and train the example:
+# Installs paddlify as users do, outside the checkout, and has each installation convert, train and check the example:
 # once from a wheel of the working tree, and once from the last commit with `pip install git+file://`.
 # Usage: scripts/check_install.sh [wheel] [git]    Both by default; each compiles the converter.
 set -euo pipefail
@@ -31,6 +31,13 @@ for route in "${routes[@]}"; do
   "$route/bin/python" -m paddlify convert "$example" -o "$route-module-out"
   diff -r "$route-out" "$route-module-out"
   "$route/bin/python" "$route-out/train.py"
+  if [[ -x $checkout/.envs/torch/bin/python ]]; then
+    "$route/bin/paddlify" check "$example" "$route-out" --torch-python "$checkout/.envs/torch/bin/python" --steps 3 \
+      --html "$route.html" -- train.py
+    "$route/bin/python" -m paddlify check --rules --torch-python "$checkout/.envs/torch/bin/python"
+  else
+    echo "$route: paddlify check was not tried; scripts/test.sh installs the torch that it needs"
+  fi
 
   # A bare host gets Paddle and the runtime from the output's own requirements.
   new_environment "$route-host"

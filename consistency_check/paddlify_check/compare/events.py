@@ -30,6 +30,15 @@ def _operand_noise(event: Event) -> float:
     return max((8 * spacing(each.dtype) * peak(each) * math.sqrt(each.size) for each in event.snapshots()), default=0)
 
 
+def is_cancellation(reference: Event, label: str, actual: Snapshot) -> bool:
+    """Whether a tiny result is off by no more than the last bits of what it was computed from."""
+    expected = reference.values[label]
+    if not (expected.whole and spacing(expected.dtype)):
+        return False
+    noise = max(4 * spacing(each.dtype) * peak(each) for each in reference.snapshots())
+    return bool(np.nanmax(np.abs(expected.cells - actual.cells)) <= noise)
+
+
 def _zeros_for_none(value: Any, other: Any) -> Any:
     """No gradient is a gradient of zero."""
     if value is None and isinstance(other, Snapshot):

@@ -46,6 +46,8 @@ def action(event: Event | None) -> str:
         "return": "returns from {}",
         "loss": "runs a backward pass",
         "before step": "steps {}",
+        "gradients": "finishes a backward pass",
+        "step": "finishes a step of {}",
         "test": "finishes the test {}",
         "end": "ends",
     }

@@ -43,6 +43,13 @@ class ErrorGrid:
 
     steps_per_column: int = 1
     layers: dict[str, dict[int, float]] = field(default_factory=dict)
+    _placed: set[str] = field(default_factory=set)
+
+    def place_last(self, layer: str) -> None:
+        """Called as each module returns, so that the rows come in the order of the computation."""
+        if layer in self.layers and layer not in self._placed:
+            self._placed.add(layer)
+            self.layers[layer] = self.layers.pop(layer)
 
     def add(self, layer: str, step: int, ratio: float) -> None:
         while step // self.steps_per_column >= _MOST_COLUMNS:
@@ -140,6 +147,8 @@ def _compare_streams(
             _count(result, reference, label, outcome)
             if outcome and outcome.difference and result.first is None:
                 result.first = value_finding(reference, event.site, label, outcome.difference)
+        if event.kind == "return":
+            result.grid.place_last(event.name)
     for _ in wanted if not only_first else ():  # The rest of the loss curve.
         pass
 

@@ -27,6 +27,9 @@ class Tolerances:
     rtol: dict[str, float] = field(default_factory=dict)
     atol: dict[str, float] = field(default_factory=dict)
 
+    def with_atol_times(self, factor: float) -> Tolerances:
+        return Tolerances(self.rtol, {dtype: self.of(dtype)[1] * factor for dtype in DTYPES})
+
     def of(self, dtype: str) -> tuple[float, float]:
         dtype = _PARTS.get(dtype, dtype)
         rtol, atol, _ = _DEFAULTS[dtype]

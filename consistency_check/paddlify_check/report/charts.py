@@ -19,7 +19,7 @@ def text(value: str) -> str:
 
 
 def _ticks(low: float, high: float, smallest: float = 0.0) -> list[float]:
-    rough = max((high - low) / 5, smallest)
+    rough = max((high - low) / 8, smallest)
     power = 10 ** math.floor(math.log10(rough))
     gap = next(each * power for each in (1, 2, 5, 10) if each * power >= rough)
     return [at * gap for at in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
@@ -91,6 +91,7 @@ def error_table(grid: ErrorGrid, marked_layer: str) -> str:
             )
             marked = ' class="marked"' if layer == marked_layer else ""
             rows.append(f'<tr{marked}><th title="{text(layer)}">{text(layer)}</th>{cells}</tr>')
+    names = min(max(map(len, shown)), 60) + 1
     labels = [*(label for _, label in _SHADES), "more"]
     legend = " ".join(f'<span class="key s{at}">{label}</span>' for at, label in enumerate(labels))
     notes = f" Each column is the worst of {width} steps." * (width > 1)
@@ -98,6 +99,7 @@ def error_table(grid: ErrorGrid, marked_layer: str) -> str:
     return (
         f"<p>The worst error in a layer's inputs, outputs, gradients and state, as a multiple of the tolerance."
         f"{notes}</p>"
-        f'<p>{legend}</p><div class="scroll"><table class="grid"><thead><tr><th>step</th>{head}</tr></thead>'
+        f'<p>{legend}</p><div class="scroll"><table class="grid" style="min-width: {names + len(columns)}ch">'
+        f'<thead><tr><th style="width: {names}ch">step</th>{head}</tr></thead>'
         f"<tbody>{''.join(rows)}</tbody></table></div>"
     )

@@ -29,6 +29,9 @@ from .sides import Side, environment, finish
 _RERUN_SLOWDOWN = 20
 # A recording has gradient probes for these steps: a GAN needs two to use both its optimizers.
 _RECORDED_PROBES = [0, 1]
+# The gradient of a loss near zero is mostly rounding error, which the layers under it magnify. It gets this many times
+# `atol` once every statement has passed its probe, whose gradients are of ordinary size.
+_GRADIENT_SLACK = 100
 
 
 @dataclasses.dataclass
@@ -119,19 +122,27 @@ class Investigation:
         found = paddle.run.rerun.get("finding")
         return Rerun(paddle, sides[0].recording() if len(sides) == 2 else None, found and Finding.from_json(found))
 
-    def _narrow_gradient(self, reference: Recording, rerun: Rerun) -> tuple[Rerun, list[int]]:
+    def _narrow_gradient(self, reference: Recording, rerun: Rerun) -> tuple[Rerun, dict[str, Any]]:
+        """Returns the rerun to believe, and the plan that it was made with."""
         finding = rerun.finding
-        if finding is None or not finding.label.endswith(GRADIENT) or finding.kind not in ("gradients", "before step"):
-            return rerun, []
+        if finding is None or not finding.label.endswith(GRADIENT) or finding.kind != "gradients":
+            return rerun, {}
         # A graph is often built before the last step, as a GAN's fake images are.
-        steps = list(range(max(finding.step - 1, 0), finding.step + 1))
+        steps = range(max(finding.step - 1, 0), finding.step + 1) if self._options.source else _RECORDED_PROBES
+        plan = {"probe_steps": list(steps), "gradient_slack": _GRADIENT_SLACK}
         # Probes ask more of autograd than the program does, so they may fail where it works.
         with contextlib.suppress(CheckError):
-            probed = self._rerun(reference, "Following the gradient through each statement", probe_steps=steps)
-            if probed.finding is not None and probed.finding.kind == "probe":
-                probed.finding.notes.append(f"It makes {finding.what} wrong: {finding.difference.text}.")
-                return probed, steps
-        return rerun, []
+            probed = self._rerun(reference, "Following the gradient through each statement", 0, **plan)
+            if probed.finding is not None:
+                if probed.finding.kind == "probe":
+                    probed.finding.notes.append(f"It makes {finding.what} wrong: {finding.difference.text}.")
+                    return probed, plan
+            elif probed.paddle.run.ending in ("finished", "stopped") and probed.paddle.run.steps >= finding.step:
+                probed.paddle.run.rerun["slack_from"] = finding.step
+                return probed, plan
+            if probed.finding is not None and not probed.finding.label.endswith(GRADIENT):
+                return probed, plan
+        return rerun, {}
 
     def _run_reproducer(self, side: str, script: Path) -> Process:
         python = self._options.torch_python if side == "torch" else self._options.paddle_python
@@ -145,14 +156,14 @@ class Investigation:
         wait_for([process], self._options.timeout, lambda: None)
         return process
 
-    def _write_reproducer(self, reference: Recording, rerun: Rerun, probe_steps: list[int]) -> str:
+    def _write_reproducer(self, reference: Recording, rerun: Rerun, plan: dict[str, Any]) -> str:
         """Returns a note that says how it went."""
         capture, target, folder = rerun.paddle.run.rerun.get("capture"), self._options.reproducer, self._work / "script"
         assert target is not None
         obstacle = "it shows in no single statement, layer or optimizer step"
         if capture:
             folder.mkdir()
-            plan: dict[str, Any] = {"probe_steps": probe_steps, "capture": capture, "reproducer": str(folder)}
+            plan = {**plan, "capture": capture, "reproducer": str(folder)}
             obstacle = self._rerun(reference, "Writing a reproducer", **plan).paddle.run.rerun.get("obstacle", obstacle)
         if obstacle:
             return f"No reproducer was written, because {obstacle}."
@@ -204,9 +215,9 @@ class Investigation:
             )
             comparison.coverage.printed_numbers = comparison.printed.compared
         if not verdicts.is_unrepeatable(repeatability, rerun.finding or comparison.earliest()):
-            rerun, probe_steps = self._narrow_gradient(reference, rerun)
+            rerun, plan = self._narrow_gradient(reference, rerun)
             rerun.finding = rerun.finding or self._printed_fault(reference, rerun, repeatability.get("volatile", []))
             if rerun.finding is not None and options.reproducer is not None:
-                rerun.finding.notes.append(self._write_reproducer(reference, rerun, probe_steps))
+                rerun.finding.notes.append(self._write_reproducer(reference, rerun, plan))
         converted.run.files = {**rerun.paddle.run.files, **converted.run.files}
         return verdicts.decide(reference, converted, comparison, repeatability, rerun.paddle.run, rerun.finding)

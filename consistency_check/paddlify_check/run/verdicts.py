@@ -118,6 +118,11 @@ def decide(
         and (rerun.rerun.get("trace_ending") or rerun.error != converted.run.error)
     ):
         notes.append(f"Single statements were compared only until step {rerun.steps + 1}.")
+    if rerun is not None and "slack_from" in rerun.rerun:
+        notes.append(
+            f"In step {rerun.rerun['slack_from'] + 1} a whole backward pass missed the tolerance though no statement's "
+            "own gradient did, as happens with a loss near zero. In the rerun, gradients got 100 times atol."
+        )
     if reference.run.error:
         notes.append("Some tests fail on torch too.")
     if finding is not None:

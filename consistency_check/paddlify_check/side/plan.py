@@ -29,6 +29,8 @@ class Plan:
     # Once nobody reads the trace, torch runs on until this step is over.
     needed_step: int = 0
     probe_steps: list[int] = field(default_factory=list)
+    # What `atol` is multiplied by for whole gradients, while probes vouch for the single statements.
+    gradient_slack: float = 1.0
     # The event whose inputs go into a reproducer, and the folder for it.
     capture: str = ""
     reproducer: str = ""

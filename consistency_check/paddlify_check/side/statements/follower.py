@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...compare.alignment import Alignment
-from ...compare.events import GRADIENT, compare_events
+from ...compare.events import GRADIENT, compare_events, is_cancellation
 from ...compare.findings import Finding, path_finding, value_finding
 from ...compare.tolerances import Tolerances, spacing
 from ...compare.values import Difference, compare_tensors
@@ -39,6 +39,7 @@ class Follower(Peer):
         self._file = open(trace, "rb")  # noqa: SIM115
         self._reference = Alignment(read_events(self._file, str(trace)))
         self._tolerances = session.plan.tolerances
+        self._gradient_tolerances = self._tolerances.with_atol_times(session.plan.gradient_slack)
         self._blame = Blame(session)
         self._capture = Capture(session, self.tracer) if session.plan.capture else None
         self._before_step: dict[str, Snapshot] = {}
@@ -103,9 +104,8 @@ class Follower(Peer):
         }
         expected = dataclasses.replace(reference, values={k: v for k, v in reference.values.items() if k in counted})
         adopted = []
-        for label, outcome in compare_events(
-            expected, {k: v for k, v in values.items() if k in counted}, self._tolerances
-        ):
+        tolerances = self._gradient_tolerances if reference.kind == "gradients" else self._tolerances
+        for label, outcome in compare_events(expected, {k: v for k, v in values.items() if k in counted}, tolerances):
             if outcome is not None and outcome.difference is not None:
                 self._fail_on(reference, event, values, owner, label, outcome.difference)
             wanted, own = reference.values[label], values[label]
@@ -115,7 +115,8 @@ class Follower(Peer):
                 self._note_lost_gradient(reference, event, label, wanted.requires_grad)
             # A value that is merely tiny is left as it is: if it is wrong, a later statement will magnify it.
             trusted = outcome.close or label.endswith(GRADIENT) or reference.kind in ("state", "step")
-            if outcome.ratio and wanted.whole and trusted and label in reference.details["adopt"]:
+            is_offered = outcome.ratio and wanted.whole and label in reference.details["adopt"]
+            if is_offered and (trusted or is_cancellation(reference, label, own)):
                 adopted.append(label)
         if reference.kind == "step":
             self._compare_updates(reference, event, values, owner)
