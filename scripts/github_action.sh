@@ -6,6 +6,7 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 home=${PADDLIFY_HOME:-$RUNNER_TEMP/paddlify}
 output=${INPUT_OUTPUT:-$RUNNER_TEMP/paddlify-output}
 reports=$RUNNER_TEMP/paddlify-reports
+options=() command=()
 
 # split_words NAME TEXT: splits as a shell would, and expands nothing.
 split_words() {
@@ -22,7 +23,7 @@ case $1 in
     "${sudo[@]}" apt-get update -qq
     "${sudo[@]}" apt-get install -y -qq g++ nlohmann-json3-dev libcli11-dev libspdlog-dev zlib1g-dev libssl-dev
     "$INPUT_TORCH_PYTHON" -m venv "$home"
-    "$home/bin/python" -m pip install --quiet "$checkout[cpu]" pytest
+    "$home/bin/python" -m pip install --quiet "${checkout}[cpu]" pytest
     ;;
   convert)
     split_words options "${INPUT_CONVERT_OPTIONS:-}"

@@ -75,6 +75,31 @@ def test_a_module_with_arguments_workers_and_a_bundled_runtime(tmp_path):
     assert (case["verdict"], case["compared"]["module_calls"], case["compared"]["printed_numbers"]) == ("match", 2, 6)
 
 
+def test_each_side_imports_its_own_tree_and_a_leftover_torch_is_said(tmp_path, monkeypatch):
+    model = "import torch\ntorch.nn.Linear(2, 2)(torch.ones(2))"
+    pair = Pair(tmp_path, {"main.py": "import model", "lib/model.py": model})
+    monkeypatch.setenv("PYTHONPATH", str(pair.src / "lib"))
+    (pair.out / "lib/torch.py").touch()
+    pair.mutate("import model", "import model, torch")
+    case = pair.check()
+    assert case["compared"]["module_calls"] == 1 and "imported torch" in case["notes"][0]
+
+
+def test_the_noise_of_a_fitted_loss_and_of_a_cancelled_sum_is_no_fault(tmp_path):
+    program = """
+        import torch
+        labels, spread = torch.arange(8), torch.nn.Linear(8, 1000, bias=False)
+        torch.nn.init.zeros_(spread.weight).data[:8] = torch.eye(8) * 0.12
+        for _ in range(3):
+            logits = spread(torch.eye(8) * 100) + torch.randn(8, 1000)
+            torch.nn.functional.cross_entropy(logits, labels).backward()
+            rows = logits.detach().exp().softmax(0)
+            error = rows.sum(0) - 1
+            steps = error / 1e-6
+    """
+    assert Pair(tmp_path, program).check("--deep")["verdict"] == "drift"
+
+
 def test_pytest_names_the_line_behind_a_test_that_fails_on_paddle(tmp_path):
     tests = """
         import torch

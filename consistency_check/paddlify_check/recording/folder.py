@@ -35,6 +35,7 @@ class Run:
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
     replayed: dict[str, int] = field(default_factory=dict)
     unreplayed: int = 0
+    imported_torch: bool = False
     repeatability: dict[str, Any] = field(default_factory=dict)
     rerun: dict[str, Any] = field(default_factory=dict)
 

@@ -34,6 +34,20 @@ def environment(side: str, is_rerun: bool = False) -> dict[str, str]:
     return variables
 
 
+def _converted_paths(options: Options) -> dict[str, str]:
+    """A PYTHONPATH that leads into the original has to lead the converted program into its own tree."""
+    source, output = options.source, options.output
+    if source is None or output is None or not os.environ.get("PYTHONPATH"):
+        return {}
+
+    def moved(entry: str) -> str:
+        path = Path(entry).resolve()
+        twin = output / path.relative_to(source) if os.path.isabs(entry) and path.is_relative_to(source) else None
+        return str(twin) if twin is not None and twin.exists() else entry
+
+    return {"PYTHONPATH": os.pathsep.join(map(moved, os.environ["PYTHONPATH"].split(os.pathsep)))}
+
+
 class Side:
     """Starts as it is made. `plan` overrides what the options say."""
 
@@ -53,7 +67,7 @@ class Side:
             [self.python, str(LAUNCHER), "side.start", str(folder.with_suffix(".plan"))],
             root,
             folder.with_suffix(".log"),
-            environment(side, trace is not None),
+            {**environment(side, trace is not None), **(_converted_paths(options) if side == "paddle" else {})},
             [trace] if isinstance(trace, int) else [],
         )
         self._echoed = 0

@@ -44,6 +44,8 @@ def _notes(reference: Run, converted: Run, comparison: Comparison, repeatability
         notes.append(
             f"Left out printed numbers that differ between two runs of the original, at {', '.join(volatile)}."
         )
+    if converted.imported_torch:
+        notes.append("The converted program imported torch, so a package that it uses is not converted; see --with.")
     if reference.command != converted.command:
         notes.append(f"The original was recorded with another command: {shlex.join(reference.command)}")
     return notes

@@ -6,6 +6,7 @@ The framework is imported once. Each example then gets a forked copy of this pro
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import json
 import os
@@ -14,11 +15,11 @@ import signal
 import time
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
-from ..compare.events import GRADIENT
+from ..recording.folder import Recording
 from .objects import flatten
 from .patching import AfterImport
 from .plan import Plan
@@ -35,7 +36,8 @@ def _inputs(api: Any, dtype: str) -> dict[str, Any]:
     return {name: api.tensor(each.astype(dtype), requires_grad=dtype != "int64") for name, each in zip("xyz", cells)}
 
 
-def _run_with(program: Program, example: Any, dtype: str) -> dict[str, Any]:
+def _run_with(program: Program, example: Any, dtype: str) -> tuple[dict[str, Any], Callable[[], dict[str, Any]]]:
+    """The values to compare, and a function that gives the gradients."""
     framework = program.session.framework
     leaves = _inputs(framework.api, dtype)
     # Copies, which an example may write to.
@@ -48,32 +50,32 @@ def _run_with(program: Program, example: Any, dtype: str) -> dict[str, Any]:
     )
     if isinstance(result, framework.api.dtype):
         values[f"the dtype {str(result).rpartition('.')[2]}"] = True
-    gradients = {} if dtype == "int64" else probe(framework, outputs, leaves) or {"no" + GRADIENT: None}
-    return {**values, **inputs, **gradients}
+    return {**values, **inputs}, functools.partial(probe, framework, outputs, leaves)
 
 
 def _run_example(plan: Plan) -> None:
+    """Paddle is asked for just what torch could do: its dtypes, and its gradients."""
     program = prepare(plan)
-    session = program.session
+    session, on_torch = program.session, plan.side == "torch"
     assert program.observer is not None
-    refused_on_torch = Path(plan.references[0] if plan.references else plan.folder).with_suffix(".refused")
+    done_by_torch = set() if on_torch else {event.name for event in Recording(Path(plan.references[0])).read("events")}
     try:
         session.project.name_of(script := os.path.join(plan.root, plan.command[0]))
         example = runpy.run_path(script)["example"]
-        for dtype in _DTYPES:
-            if refused_on_torch.exists() and dtype in refused_on_torch.read_text():
-                continue
+        for dtype in _DTYPES if on_torch else [dtype for dtype in _DTYPES if dtype in done_by_torch]:
             program.seed()
             try:
-                values = _run_with(program, example, dtype)
+                values, differentiate = _run_with(program, example, dtype)
             except Exception:
-                if plan.side != "torch" or dtype == _DTYPES[0]:
+                if not on_torch or dtype == _DTYPES[0]:
                     raise
-                with open(refused_on_torch, "a") as refused:
-                    print(dtype, file=refused)
                 continue
             with session.working():
                 program.observer.emit(session.event("result", dtype, None), values)
+                name = f"differentiated {dtype}"
+                gradients = differentiate() if dtype != "int64" and (on_torch or name in done_by_torch) else {}
+                if gradients or name in done_by_torch:
+                    program.observer.emit(session.event("result", name, None), gradients)
         session.stop("finished")
     except Exception:
         session.run.error = traceback.format_exc(limit=-2)
@@ -99,6 +101,9 @@ def main(arguments: list[str]) -> int:
     AfterImport(name, lambda _: None, plans[0].runtime)
     for module in ("nn.functional", "optim"):
         importlib.import_module(f"{name}.{module}")
+    # torch's autograd would import this in every child, which takes longer than the example.
+    with contextlib.suppress(ImportError):
+        importlib.import_module(f"{name}.fx.experimental.symbolic_shapes")
     for plan in plans:
         os.mkdir(plan.folder)
         log = Path(plan.folder).with_suffix(".log")

@@ -102,7 +102,7 @@ class Session:
         self._quiet += 1
         if self.peer is not None:
             self.peer.finish(ending)
-        self.run.ending = ending
+        self.run.ending, self.run.imported_torch = ending, "torch" in sys.modules
         self.run.sizes = {name: stream.written for name, stream in self.streams.items()}
         self.run.files = self.project.describe()
         self._leave()
