@@ -106,14 +106,18 @@ def test_pytest_names_the_line_behind_a_test_that_fails_on_paddle(tmp_path):
         from maths import spread
         def test_spread():
             assert spread(torch.tensor([1.0, 3.0])) == 2
+        def test_loose():
+            assert spread(torch.rand(3)) > 0
         def test_fails_everywhere():
             assert torch.nn.Linear(2, 2)(torch.ones(2)).sum() == 100
     """
     pair = Pair(tmp_path, {"maths.py": "def spread(x):\n    return x.var()\n", "test_maths.py": tests})
     case = pair.check(command=["pytest", "-q"])
-    assert (case["verdict"], case["compared"]["tests"]) == ("match", 2)
+    assert (case["verdict"], case["compared"]["tests"]) == ("match", 3)
     assert "Some tests fail on torch too." in case["notes"]
-    pair.mutate("var()", "var(unbiased=False)", "maths.py")
+    pair.mutate("var()", "var() * 1.5", "maths.py")
+    assert pair.check(command=["pytest", "-q", "-k", "loose or everywhere"], status=1)["verdict"] == "fault"
+    pair.mutate("var() * 1.5", "var(unbiased=False)", "maths.py")
     finding = pair.check(command=["pytest", "-q"], status=1)["finding"]
     assert finding["original"] == {"path": "src/maths.py", "line": 2, "code": "    return x.var()"}
     assert (finding["difference"]["expected"], finding["difference"]["actual"]) == ("2.0", "1.0")
@@ -206,6 +210,14 @@ def test_a_crash_on_paddle_shows_its_own_error(tmp_path, fault, expected):
     assert "paddlify_check" not in case["finding"]["difference"]["text"]
     if "Key" in expected:
         assert case["finding"]["original"]["line"] == 3
+
+
+def test_a_changed_original_is_said(tmp_path):
+    pair = Pair(tmp_path, "import torch\nwidth = 2\ntorch.nn.Identity()(torch.ones(width))")
+    checking.replace(pair.src / "main.py", "2", "3")
+    case = pair.check(status=1)
+    assert "is not the one that was converted: see main.py" in case["summary"]
+    assert (case["finding"]["original"]["line"], case["finding"]["difference"]["kind"]) == (2, "shape")
 
 
 def test_a_failing_original_is_an_error(tmp_path):

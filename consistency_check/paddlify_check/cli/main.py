@@ -96,7 +96,7 @@ def _options(arguments: argparse.Namespace) -> Options:
         runtime=os.environ.get("PADDLIFY_RUNTIME", ""),
     )
     if options.source is not None and (options.source == options.output or (options.source / SUPPORT_FOLDER).is_dir()):
-        raise CheckError(f"{arguments.trees[0]} should be the original, and OUT what `paddlify convert` made of it")
+        raise CheckError(f"{arguments.trees[0]} should be the original; the converted project comes second")
     if options.output is not None:
         options.packages += Conversion(options.output).packages()
     if mode in ("check", "record", "rules"):
@@ -127,7 +127,8 @@ def _record(investigation: Investigation, folder: Path) -> Case:
         return Case(name, "empty", "Nothing was recorded: no tensor was seen.")
     _keep(recording, folder)
     size = f"{math.ceil(sum(run.sizes.values()) / 2**20):,} MB"
-    case = Case(name, "recorded", f"{folder} holds {counted(run.steps, 'step')} of the original, in {size}.")
+    extent = counted(run.steps, "step") if run.steps else "a run"
+    case = Case(name, "recorded", f"{folder} holds {extent} of the original, in {size}.")
     if (own := run.repeatability["finding"]) is not None:
         case.notes.append(
             f"The original is not repeatable: from step {own['step'] + 1}, two runs differ in {own['what']}."

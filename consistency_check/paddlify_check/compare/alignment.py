@@ -19,8 +19,6 @@ class Alignment:
         self._ahead: deque[tuple[Event, int]] = deque()
         self._bytes = 0
         self._keys: set[str] = set()
-        # The optional events that the last `take` passed over.
-        self.skipped: list[Event] = []
 
     def _read_one(self) -> bool:
         event = next(self._events, None)
@@ -51,7 +49,6 @@ class Alignment:
 
     def take(self, key: str, optional: bool) -> Event | None:
         """None if it is not there. If it is required, `peek` then gives what the reference did instead."""
-        self.skipped = []
         if optional and not self._is_near(key):
             return None
         while (event := self.peek()) is not None:
@@ -60,8 +57,6 @@ class Alignment:
             if not event.optional:
                 break
             self.pop()
-            if len(self.skipped) < self._window:
-                self.skipped.append(Event(event.kind, event.name, event.key, event.step, event.site, True))
         return None
 
     def skip_to_step(self, step: int) -> None:

@@ -51,16 +51,16 @@ class Stored:
     description: dict[str, Any]
 
 
-def _encode_plain(value: Any) -> Any:
+def encode_plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
-    return [_encode_plain(item) for item in value] if isinstance(value, list) else value
+    return [encode_plain(item) for item in value] if isinstance(value, list) else value
 
 
-def _decode_plain(value: Any) -> Any:
+def decode_plain(value: Any) -> Any:
     if isinstance(value, dict):
         return float(value["float"])
-    return [_decode_plain(item) for item in value] if isinstance(value, list) else value
+    return [decode_plain(item) for item in value] if isinstance(value, list) else value
 
 
 class EventWriter:
@@ -88,7 +88,7 @@ class EventWriter:
             elif isinstance(value, Stored):
                 values[label] = value.description
             else:
-                values[label] = {"opaque": value.reason} if isinstance(value, Opaque) else _encode_plain(value)
+                values[label] = {"opaque": value.reason} if isinstance(value, Opaque) else encode_plain(value)
         header = json.dumps({**vars(event), "values": values}, separators=(",", ":")).encode()
         self._put(_LENGTH.pack(len(header)) + header)
         stored = {}
@@ -156,7 +156,7 @@ def _read_event(stream: BinaryIO) -> Event:
         elif isinstance(value, dict) and "opaque" in value:
             event.values[label] = Opaque(str(value["opaque"]))
         else:
-            event.values[label] = _decode_plain(value)
+            event.values[label] = decode_plain(value)
     return event
 
 

@@ -71,7 +71,7 @@ class Sources:
         if (site := finding.original) is not None:
             by_line = self.converted.get(site.file, {}).get("rules", {})
             found += [rule for line in self.span(0, site) for rule in by_line.get(str(line), ())]
-            found += torch_calls(self.text(0, site.file), site.line)
+            found += torch_calls(self.text(0, site.file), self.span(0, site))
         return list(dict.fromkeys(rule for rule in found if rule != "torch"))
 
     def is_edited(self, finding: Finding) -> bool:

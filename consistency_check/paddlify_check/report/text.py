@@ -21,24 +21,25 @@ def facts(case: Case) -> list[tuple[str, str]]:
     if finding is None:
         return []
     rows = [("module", finding.module), ("error", headline(finding)), ("cause", finding.cause)]
-    for side, (name, site) in enumerate((("original", finding.original), ("converted", finding.converted))):
+    places = [("original", 0, finding.original), ("converted", 1, finding.converted), ("shows at", 0, finding.seen_at)]
+    has_line = bool(finding.original or finding.converted) and case.verdict != "unrepeatable"
+    for name, side, site in places:
+        if name == "shows at" and has_line:
+            rows.append(("rule", ", ".join(sources.rules(finding)) or "none: the converter left this line as it was"))
+            rows.append(("edited", "the converted file is not as paddlify wrote it" * sources.is_edited(finding)))
         if site is not None:
             code = textwrap.indent(textwrap.dedent("\n".join(sources.excerpt(side, site))), "  ")
-            rows.append((name, f"{sources.path(side, site)}:{site.line}\n{code}".rstrip()))
-        elif (finding.original or finding.converted) and case.verdict == "fault":
+            whose = " of the original" * (name == "shows at" and not sources.roots[0])
+            rows.append((name, f"{sources.path(side, site)}:{site.line}{whose}\n{code}".rstrip()))
+        elif has_line and case.verdict == "fault" and name != "shows at":
             rows.append((name, "has no such line"))
-    if finding.seen_at is not None:
-        rows.append(("shows at", f"{sources.path(0, finding.seen_at)}:{finding.seen_at.line}"))
-    if (finding.original or finding.converted) and case.verdict != "unrepeatable":
-        rules = ", ".join(sources.rules(finding)) or "none; the runtime serves the tensor operations of this line"
-        rows.append(("rule", rules + "\nThe converted file is not as paddlify wrote it." * sources.is_edited(finding)))
     return [(name, text) for name, text in rows if text]
 
 
 def heading(case: Case) -> str:
     assert case.finding is not None
     step = f", in step {case.finding.step + 1}" if case.comparison.coverage.steps or case.finding.step else ""
-    if case.finding.kind in ("printed", "end") and case.finding.step:
+    if case.finding.step and (case.finding.kind == "printed" or case.finding.step == case.comparison.coverage.steps):
         step = f", after step {case.finding.step}"
     return _HEADINGS.get(case.verdict, "First difference") + step
 

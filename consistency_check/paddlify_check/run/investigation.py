@@ -199,14 +199,18 @@ class Investigation:
         options, comparison = self._options, self.compare(reference, converted)
         first, repeatability = comparison.earliest(), reference.run.repeatability
         can_rerun = options.output is not None and (options.source is not None or "trace" in reference.run.sizes)
-        # Without modules, the plain run sees too little to vouch for a program.
-        wants_rerun = first is not None or options.deep or not comparison.coverage.module_calls
+        # The plain run sees too little of a program without modules, or of the functions that tests call.
+        is_unseen = not comparison.coverage.module_calls or comparison.coverage.tests
+        wants_rerun = first is not None or options.deep or is_unseen or converted.run.ending == "failed"
         if not (can_rerun and wants_rerun and reference.run.framework and converted.run.framework):
             return verdicts.decide(reference, converted, comparison, repeatability)
-        if converted.run.ending == "running" or (converted.run.ending == "failed" and first is None):
+        if converted.run.ending == "running":
             return verdicts.decide(reference, converted, comparison, repeatability)
 
-        rerun = self._rerun(reference, "Rerunning each statement from torch's values", first.step if first else 0)
+        stage = "Looking for the cause" if first or converted.run.ending == "failed" else "Looking closer"
+        rerun = self._rerun(
+            reference, f"{stage}: running each statement from torch's values", first.step if first else 0
+        )
         if rerun.torch is not None:
             repeatability = self._repeatability(reference, rerun.torch)
             reference.run.files = {**rerun.torch.run.files, **reference.run.files}

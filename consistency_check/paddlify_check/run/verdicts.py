@@ -46,9 +46,17 @@ def _notes(reference: Run, converted: Run, comparison: Comparison, repeatability
         )
     if converted.imported_torch:
         notes.append("The converted program imported torch, so a package that it uses is not converted; see --with.")
-    if reference.command != converted.command:
-        notes.append(f"The original was recorded with another command: {shlex.join(reference.command)}")
     return notes
+
+
+def _doubts(reference: Run, converted: Run) -> list[str]:
+    """Reasons why the two sides may not be the same program at all."""
+    doubts = []
+    if reference.command != converted.command:
+        doubts.append(f"The original was recorded with another command: {shlex.join(reference.command)}")
+    if stale := [name for name, file in converted.files.items() if file.get("stale")]:
+        doubts.append(f"The original that ran is not the one that was converted: see {', '.join(stale[:5])}.")
+    return doubts
 
 
 def _crash(converted: Run) -> Finding:
@@ -131,6 +139,11 @@ def decide(
         sources.complete(finding)
     if finding is not None and verdict == "unrepeatable":
         finding.converted = None
+    if verdict == "drift" and finding is not None and finding.kind == "step":
+        finding.notes.append(
+            "An optimizer such as Adam makes a full step out of the rounding noise in a tiny gradient."
+        )
+    summary = "\n".join([summary, *_doubts(reference.run, converted.run)])
     case = Case(shlex.join(converted.run.command), verdict, summary, finding, notes, comparison, sources)
     case.frameworks = (reference.run.framework, converted.run.framework)
     case.statements = rerun.rerun.get("statements", 0) if rerun else 0

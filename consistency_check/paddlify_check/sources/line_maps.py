@@ -100,12 +100,19 @@ class Conversion:
                 rules.append(edit[7])
         return {line: rules for line, rules in found.items() if rules}
 
+    def _comes_from(self, name: str, text: str, origins: list[int], original: str) -> bool:
+        """Whether the lines that the converter left alone are those of `original`."""
+        old, touched = lines_of(original), {edit[4] for edit in self._edits.get(name, ())}
+        pairs = [(line, at) for line, at in zip(lines_of(text), origins) if at and at not in touched]
+        return max(origins) == len(old) and all(line == old[at - 1] for line, at in pairs)
+
     def describe(self, name: str, data: bytes, text: str, original: str | None) -> dict[str, Any]:
         """The entry of a converted file in a recording."""
         digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
         edited = self._digests.get(name) != f"file:{digest}"
         origins = origins_from_edits(self._edits.get(name, []), data)
-        # The original may have changed too.
-        if original is not None and (edited or max(origins) != len(lines_of(original))):
+        stale = not edited and original is not None and not self._comes_from(name, text, origins, original)
+        if original is not None and (edited or stale):
             origins = origins_by_likeness(original, text)
-        return {"text": text, "origins": origins, "rules": self.rules(name), "edited": edited}
+        rules = {} if stale else self.rules(name)
+        return {"text": text, "origins": origins, "rules": rules, "edited": edited, "stale": stale}

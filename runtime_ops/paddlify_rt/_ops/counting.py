@@ -10,6 +10,7 @@ import paddle
 from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.dtypes import INTEGER, KIND, cast
+from .._core.gradients import with_linear_gradient
 from .._core.registry import call_site_op, op
 from .._core.results import named_result
 from .._core.sizes import rank, wrap_dim
@@ -17,6 +18,11 @@ from .._core.tensors import Tensor
 from .creation import linspace
 
 __all__ = ["bincount", "histc", "histogram", "unique", "unique_consecutive"]
+
+
+def _no_gradient(grad: Tensor) -> Tensor:
+    """As in torch, the result stays in the graph, so that a gradient through it fails instead of going missing."""
+    raise NotImplementedError("unique has no derivative; detach its input")
 
 
 def _runs(input: Tensor, dim: int | None, sort: bool, return_inverse: bool, return_counts: bool) -> Any:
@@ -29,7 +35,8 @@ def _runs(input: Tensor, dim: int | None, sort: bool, return_inverse: bool, retu
     rows = rows[order]
     starts = np.ones(len(rows), bool)
     starts[1:] = (rows[1:] != rows[:-1]).any(1)
-    results = [kernels.gather(source, from_array(order[starts], input), axis)]
+    values = kernels.gather(source, from_array(order[starts], input), axis)
+    results = [with_linear_gradient(lambda _: values, _no_gradient, input)]
     if return_inverse:
         inverse = np.empty(len(rows), np.int64)
         inverse[order] = np.cumsum(starts) - 1

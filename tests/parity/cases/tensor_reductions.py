@@ -127,6 +127,8 @@ def case_counting():
             lambda: torch.unique_consecutive(x, return_inverse=True, return_counts=True, dim=dim),
         )
     yield "empty", lambda: torch.unique(ints(3, 0))
+    yield "in the graph", lambda: rand(3).requires_grad_().unique()
+    yield "no derivative", lambda: raises(lambda: rand(3).requires_grad_().unique().sum().backward())
     yield "bincount", lambda: (ints(5, 9).bincount(minlength=7), torch.bincount(ints(5, 9), rand(9)))
     yield (
         "histc",

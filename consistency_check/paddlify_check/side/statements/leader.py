@@ -9,7 +9,7 @@ from collections.abc import Collection, Hashable
 from typing import Any
 
 from ...compare.events import GRADIENT
-from ...recording.events import Event, EventWriter
+from ...recording.events import Event, EventWriter, encode_plain
 from ...recording.snapshots import Snapshot, sample
 from ...sources.statements import Statement
 from ..objects import Notes, flatten, members
@@ -54,7 +54,10 @@ class Leader(Peer):
                 self._sent.set(tensor, self.framework.stamp(tensor))
             else:
                 values[label] = sample(value, _SAMPLED_CELLS, event.step, bounded=False)
-        self._write(dataclasses.replace(event, values=values, details={**event.details, "adopt": list(adopt)}))
+        details = {**event.details, "adopt": list(adopt)}
+        if adopt and (around := self.tracer.caller_values(event.kind)):
+            details["around"] = encode_plain(list(map(list, around.items())))
+        self._write(dataclasses.replace(event, values=values, details=details))
 
     def _write(self, event: Event) -> None:
         budget, size = self.session.plan.trace_budget, sum(each.cells.nbytes for each in event.snapshots())
@@ -147,7 +150,12 @@ class Leader(Peer):
             and not watches.is_buffer(self.framework, frame, label)
         ]
         event.details = {"watch": [*watched, *aliases], "results": results, "function": frame.f_code.co_name}
-        event.details["branches"] = statement.branches
+        following = self.session.project.statements(activation.file).get(frame.f_lineno)
+        if statement.branches and following is not None:
+            event.details["next"] = following.first
+        leaves = [label for label, tensor in tensors.items() if self.framework.is_leaf(tensor)] if results else []
+        shared = [[a, b] for a in leaves if a in results for b in leaves if a != b and tensors[a] is tensors[b]]
+        event.details["shared"] = shared
         self._send(event, results, adopt)
         if self.probing:
             outputs = {label: tensors[label] for label in results}

@@ -62,6 +62,7 @@ def _finish(value):
     actual = (value.float() if value.dtype == _framework.bfloat16 else value).detach().numpy()
     if ON_TORCH:
         numpy.save(_folder / "expected.npy", actual)
+        print("Saved torch's result as expected.npy.")
     else:
         expected = numpy.load(_folder / "expected.npy")
         try:
@@ -118,8 +119,8 @@ class Script:
         raise Unreproducible(f"it uses an object of class {kind.__name__}")
 
     def either(self, original: list[str], converted: list[str]) -> None:
-        blocks = [textwrap.indent("\n".join(lines or ["pass"]), "    ") for lines in (original, converted)]
-        self.lines += ["if ON_TORCH:", blocks[0], "else:", blocks[1]]
+        for head, lines in (("if ON_TORCH:", original), ("else:" if original else "if not ON_TORCH:", converted)):
+            self.lines += [head, textwrap.indent("\n".join(lines), "    ")] if lines else []
 
     def save(self, folder: Path, expected: np.ndarray, rtol: float, atol: float) -> None:
         body = "\n".join([f"_RTOL, _ATOL = {rtol!r}, {atol!r}", *self.lines, ""])

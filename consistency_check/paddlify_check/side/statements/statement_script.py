@@ -94,6 +94,8 @@ class StatementScript:
         while rest and not self._framework.is_tensor(value) and type(value) not in (list, dict, tuple, str):
             self._values.setdefault(first, "SimpleNamespace()")
             value, first = watches.attribute(self._framework, value, rest[0]), f"{first}.{rest.pop(0)}"
+        if isinstance(value, (classmethod, staticmethod, property)):
+            raise Unreproducible(f"it needs the code of {first}")
         if first not in self._values and value is not MISSING:
             self._values[first] = self._stand_in(value) or self.script.express(value)
 

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import TYPE_CHECKING, Any
 
-from ...recording.events import Site
+from ...recording.events import Event, Site
 from ...sources.line_maps import SUPPORT_FOLDER
 from ...sources.statements import Statement
 from ..objects import MISSING
 from ..session import Session
+from .watches import python_values
 
 if TYPE_CHECKING:
     from .peer import Peer
@@ -32,6 +33,8 @@ class Activation:
     statement: Statement | None = None
     # Where gradients are probed: the tensors that the statement started from, and those that its calls returned.
     operands: dict[str, Any] = field(default_factory=dict)
+    # A statement that was split by hand, with torch's event for it, until its last part has run.
+    unfinished: tuple[Event, Event | None] | None = None
 
     @property
     def site(self) -> Site:
@@ -45,6 +48,13 @@ class Tracer:
         self.uses_tensors: set[CodeType] = set()
         self._calls: Counter[CodeType] = Counter()
         self._importing = 0
+
+    def caller_values(self, kind: str) -> dict[str, Any]:
+        """At a `call` or `enter` event, the Python values that the unfinished statement behind it reads."""
+        depth = {"call": 1, "enter": 2}.get(kind, 0)
+        if not 0 < depth <= len(self.stack) or (statement := self.stack[-depth].statement) is None:
+            return {}
+        return python_values(self._session.framework, self.stack[-depth].frame, statement.reads)
 
     def start(self) -> None:
         """Also takes up the frames that are running already: the framework is imported from one of them."""

@@ -7,6 +7,8 @@ import types
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
 from ..frameworks import Framework
 from ..objects import MISSING, flatten, members, own_attributes, plain, walk
 from ..observer import optimized, with_gradients
@@ -17,6 +19,7 @@ SETTING = ":"
 HELD = "/"
 _MOST_ITEMS = 16
 _MOST_HELD = 96
+_LARGEST_ARRAY = 4096
 
 
 def attribute(framework: Framework, owner: Any, name: str) -> Any:
@@ -80,10 +83,22 @@ def _held(framework: Framework, label: str, target: Any) -> dict[str, Any]:
     return {f"{label}{HELD}{name}": tensor for name, tensor in found.items()}
 
 
+def python_values(framework: Framework, frame: FrameType, chains: list[str]) -> dict[str, Any]:
+    """What is neither a tensor nor an option, under some names."""
+    found = {label: value for chain in chains for label, value in read(framework, frame, chain).items()}
+    return {label: value for label, value in found.items() if SETTING not in label and not framework.is_tensor(value)}
+
+
 def read(framework: Framework, frame: FrameType, chain: str, with_state: bool = False) -> dict[str, Any]:
     """The tensors and plain values under a name, by label."""
     label, value = resolve(framework, frame, chain)
     if value is MISSING:
         return {}
+    if type(value) is np.ndarray and value.dtype.kind in "biuf" and 0 < value.size <= _LARGEST_ARRAY:
+        # NumPy is the same on both sides, so an array is no more than a suspect, and a summary will do.
+        with np.errstate(all="ignore"):
+            return {
+                f"{label}'s least, mean and greatest": [float(value.min()), float(value.mean()), float(value.max())]
+            }
     found = flatten(framework, label, value, _MOST_ITEMS) or settings(framework, label, value)
     return {**found, **_held(framework, label, value)} if with_state else found
