@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import threading
 import weakref
@@ -43,6 +44,22 @@ def _only_partial_pass() -> Iterator[None]:
         yield
     finally:
         _thread.in_partial_pass = False
+
+
+@contextlib.contextmanager
+def _copying_gradients(tensors: list[Tensor]) -> Iterator[dict[int, Tensor]]:
+    """Paddle goes on accumulating into the gradient of an inner tensor as the pass moves on to earlier ones."""
+    copies: dict[int, Tensor] = {}
+
+    def keep(key: int, gradient: Tensor) -> None:
+        copies[key] = kernels.clone(native.detach(gradient))
+
+    hooks = [(tensor, tensor._register_grad_hook(functools.partial(keep, id(tensor)))) for tensor in tensors]
+    try:
+        yield copies
+    finally:
+        for tensor, hook in hooks:
+            tensor._remove_grad_hook(hook)
 
 
 def _listed(tensors: Any) -> list[Any]:
@@ -91,9 +108,10 @@ def grad(
         seeds = _seeds(outputs, grad_outputs)
         ends = [kernels.reshape(output, sizes(output)) for output in outputs]
     keep = (create_graph if retain_graph is None else retain_graph) or reuse.may_run_again()
-    with _only_partial_pass(), _backward_pass(create_graph, keep):
+    passed = [tensor for tensor in distinct if not tensor.is_leaf] if len(distinct) > 1 and not create_graph else []
+    with _only_partial_pass(), _backward_pass(create_graph, keep), _copying_gradients(passed) as copies:
         found = paddle.grad(ends, distinct, seeds, bool(keep), bool(create_graph), allow_unused=True)
-    by_input = {id(tensor): result for tensor, result in zip(distinct, found)}
+    by_input = {id(tensor): copies.get(id(tensor), result) for tensor, result in zip(distinct, found)}
     results = []
     for tensor in inputs:
         result = by_input[id(tensor)]

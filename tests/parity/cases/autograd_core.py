@@ -269,3 +269,23 @@ def case_functions():
     yield "saved input written later", lambda: raises(write_after_saving) or write_after_saving().tolist() == [2.0]
     yield "frozen", lambda: Reverse.apply(rand(2), 1)
     yield "own exception", lambda: error_name(Failing.apply(leaf(), 1).backward)
+
+
+def case_gradients_of_inner_tensors():
+    def through(finish, create_graph=False, retain=False):
+        x = rand(2, 3).requires_grad_()
+        early = (x * 3).reshape(3, 2)
+        middle = early + early * 2
+        late = middle.reshape(2, 3)
+        if retain:
+            late.retain_grad()
+            middle.retain_grad()
+            finish(late).backward(rand(2, 3))
+            return late.grad, middle.grad, x.grad
+        found = torch.autograd.grad(finish(late), [late, middle, early, x], rand(2, 3), create_graph=create_graph)
+        return [each.detach() for each in found]
+
+    for name, finish in (("the output itself", lambda y: y), ("sum", lambda y: y + 1), ("product", lambda y: y * y)):
+        yield name, lambda: through(finish)
+        yield f"{name}, with a graph", lambda: through(finish, create_graph=True)
+        yield f"{name}, retained", lambda: through(finish, retain=True)
