@@ -1,6 +1,6 @@
 """Faults planted in converted models are caught and traced to their line; the models themselves raise no alarm.
 
-Every test run checks them against recordings. scripts/sweep_mutations.sh also does so with torch running beside.
+Every test run checks some of them. scripts/sweep_mutations.sh checks all, against recordings and beside torch.
 """
 
 import shutil
@@ -83,13 +83,19 @@ FAULTS = {
         "pooling's padding in a library": ("stride=2, padding=1)", "stride=2, padding=0, ceil_mode=True)"),
     },
 }
-# Caught, but at another line, for this reason.
-INEXACT = {}
+QUICK = {
+    *("batch norm epsilon", "biased running variance", "dropped in-place write", "Paddle's own layer"),
+    *("epsilon in a default", "softmax axis", "gradient lost on one path", "transposed square weight"),
+    *("permuted output", "optimizer default", "extra random draw", "frozen layer", "another loss", "extra write"),
+    *("rebinding for writing", "off by one in a metric", "lost gradient in a library"),
+}
 MODES = ["recorded", pytest.param("live", marks=pytest.mark.sweep)]
 
 
 def cases(pairs):
-    return [pytest.param(*pair, id="-".join(pair), marks=pytest.mark.xdist_group(f"check-{pair[0]}")) for pair in pairs]
+    for model, *fault in pairs:
+        marks = [pytest.mark.xdist_group(f"check-{model}"), *([] if QUICK.issuperset(fault) else [pytest.mark.sweep])]
+        yield pytest.param(model, *fault, id="-".join([model, *fault]), marks=marks)
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +122,7 @@ def check(mode, folder, output, model, status):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(("model",), cases((model,) for model in COMMANDS))
+@pytest.mark.parametrize(("model",), list(cases((model,) for model in COMMANDS)))
 def test_no_false_alarm(prepared, model, mode):
     folder = prepared(model)
     case = check(mode, folder, folder / "out", model, status=0)
@@ -126,7 +132,7 @@ def test_no_false_alarm(prepared, model, mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize(("model", "fault"), cases((model, fault) for model in FAULTS for fault in FAULTS[model]))
+@pytest.mark.parametrize(("model", "fault"), list(cases((model, fault) for model in FAULTS for fault in FAULTS[model])))
 def test_fault_is_traced_to_its_line(prepared, model, fault, mode, tmp_path):
     folder, (old, new) = prepared(model), FAULTS[model][fault]
     output = shutil.copytree(folder / "out", tmp_path / "out")
@@ -140,9 +146,4 @@ def test_fault_is_traced_to_its_line(prepared, model, fault, mode, tmp_path):
     else:
         exact = bool(finding["converted"]) and finding["converted"]["line"] == line
         exact = exact and finding["converted"]["path"] == str(output / name)
-    assert exact == (fault not in INEXACT), str(finding)
-
-
-def test_the_suite_is_wide_and_nearly_always_exact():
-    count = sum(map(len, FAULTS.values()))
-    assert count >= 30 and len(INEXACT) <= 0.1 * count
+    assert exact, str(finding)

@@ -184,12 +184,6 @@ class Leader(Peer):
     def exchange_probe(self, event: Event, outputs: dict[str, Any], inputs: dict[str, Any], owner: Any) -> None:
         outputs = {label: each for label, each in outputs.items() if each.requires_grad and not each.is_leaf}
         inputs = {label: each for label, each in inputs.items() if each.requires_grad}
-        # A tensor that is overwritten has lost its earlier self; one that is only passed on is its own source.
-        inputs = {
-            label: each
-            for label, each in inputs.items()
-            if label.startswith("the ") or all(each is not output for output in outputs.values())
-        }
         # The latest first: it is the nearest to the fault.
         order = {label: 0 if each.is_leaf else -1 - each.grad_fn._sequence_nr() for label, each in inputs.items()}
         if outputs and inputs:
