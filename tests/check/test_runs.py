@@ -92,7 +92,8 @@ def test_the_noise_of_a_fitted_loss_and_of_a_cancelled_sum_is_no_fault(tmp_path)
         torch.nn.init.zeros_(spread.weight).data[:8] = torch.eye(8) * 0.12
         for _ in range(3):
             logits = spread(torch.eye(8) * 100) + torch.randn(8, 1000)
-            torch.nn.functional.cross_entropy(logits, labels).backward()
+            loss = torch.nn.functional.cross_entropy(logits, labels)
+            (loss + torch.nn.CrossEntropyLoss()(logits + torch.eye(8, 1000), labels)).backward()
             rows = logits.detach().exp().softmax(0)
             error = rows.sum(0) - 1
             steps = error / 1e-6

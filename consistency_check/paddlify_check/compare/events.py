@@ -17,6 +17,7 @@ from .values import Difference, Outcome, compare_values, peak
 GRADIENT = ".grad"
 # In these the two sides list the same things. Elsewhere they list what happens to be alive or in scope.
 _FIXED_LABELS = ("call", "return", "result")
+_MASK_VALUE = 9_000
 
 
 def _gradient_noise(event: Event) -> float:
@@ -25,18 +26,31 @@ def _gradient_noise(event: Event) -> float:
     return max((64 * spacing(each.dtype) * peak(each) for each in gradients if isinstance(each, Snapshot)), default=0)
 
 
-def _operand_noise(event: Event) -> float:
-    """A sum that cancels is as inexact as its terms."""
-    return max((8 * spacing(each.dtype) * peak(each) * math.sqrt(each.size) for each in event.snapshots()), default=0)
+def _usual_size(snapshot: Snapshot) -> float:
+    """The root mean square of some of the cells, without the huge constants that masks are made of."""
+    sizes = np.abs(snapshot.cells[:: len(snapshot.cells) // 4096 | 1]).astype(float)
+    sizes = sizes[sizes < _MASK_VALUE]
+    return math.sqrt(np.square(sizes).mean()) if len(sizes) else 0.0
+
+
+def _reduction_noise(event: Event, result: Snapshot) -> float:
+    """A sum that cancels is as inexact as its terms, and a loss near zero is the logarithm of a sum near one."""
+    noise = [100 * spacing(result.dtype)] if event.kind in ("return", "loss") and result.shape == () else [0.0]
+    for operand in event.snapshots() if event.kind == "statement" else ():
+        if operand.size > result.size > 0:
+            noise.append(4 * spacing(operand.dtype) * _usual_size(operand) * math.sqrt(operand.size / result.size))
+    return max(noise)
 
 
 def is_cancellation(reference: Event, label: str, actual: Snapshot) -> bool:
-    """Whether a tiny result is off by no more than the last bits of what it was computed from."""
+    """Whether a small result is off by no more than the last bits of what it was computed from."""
     expected = reference.values[label]
     if not (expected.whole and spacing(expected.dtype)):
         return False
     noise = max(4 * spacing(each.dtype) * peak(each) for each in reference.snapshots())
-    return bool(np.nanmax(np.abs(expected.cells - actual.cells)) <= noise)
+    with np.errstate(invalid="ignore"):
+        error = np.nanmax(np.abs(expected.cells - actual.cells))
+    return bool(error <= max(noise, _reduction_noise(reference, expected)))
 
 
 def _zeros_for_none(value: Any, other: Any) -> Any:
@@ -53,12 +67,8 @@ def _compare_label(reference: Event, label: str, actual: Any, tolerances: Tolera
     outcome = compare_values(expected, actual, tolerances)
     if outcome is None or outcome.difference is None or not math.isfinite(outcome.ratio):
         return outcome
-    if label.endswith(GRADIENT):
-        return compare_values(expected, actual, tolerances, _gradient_noise(reference))
-    # Only a reduction can cancel so much, and its result is smaller than an operand.
-    if reference.kind == "statement" and any(each.size > expected.size for each in reference.snapshots()):
-        return compare_values(expected, actual, tolerances, _operand_noise(reference))
-    return outcome
+    noise = _gradient_noise(reference) if label.endswith(GRADIENT) else _reduction_noise(reference, expected)
+    return compare_values(expected, actual, tolerances, noise) if noise else outcome
 
 
 def compare_events(

@@ -30,7 +30,7 @@ _RERUN_SLOWDOWN = 20
 # A recording has gradient probes for these steps: a GAN needs two to use both its optimizers.
 _RECORDED_PROBES = [0, 1]
 # The gradient of a loss near zero is mostly rounding error, which the layers under it magnify. It gets this many times
-# `atol` once every statement has passed its probe, whose gradients are of ordinary size.
+# `atol` once every statement has passed its probe.
 _GRADIENT_SLACK = 100
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...compare.events import GRADIENT, compare_events, is_cancellation
 from ...compare.findings import Finding, value_finding
 from ...compare.tolerances import Tolerances, spacing
-from ...compare.values import Difference, Outcome, compare_tensors
+from ...compare.values import Difference, Outcome, compare_tensors, peak
 from ...recording.events import Event
 from ...recording.snapshots import Snapshot, is_tensor
 from ..frameworks import Paddle
@@ -27,7 +27,6 @@ class Judge:
         self._session, self._framework = session, session.framework
         self._blame, self._capture = blame, capture
         self._tolerances = session.plan.tolerances
-        self._gradient_tolerances = self._tolerances.with_atol_times(session.plan.gradient_slack)
         # The parameters before the optimizer step that is under way.
         self.before_step: dict[str, Snapshot] = {}
 
@@ -65,6 +64,14 @@ class Judge:
         lost = self._blame.lost_gradient if reference.kind in ("gradients", "before step") else None
         self.fail(finding, lost or self._blame.suspect(reference, values, owner, event.values.get(label)))
 
+    def _tolerances_for(self, reference: Event) -> Tolerances:
+        slack = self._session.plan.gradient_slack
+        if reference.kind == "probe":
+            # A loss near zero has a noisy gradient of its own. A lost one may be as small, but is wrong by far more.
+            largest = max(map(peak, reference.snapshots()), default=0)
+            slack = min(slack, max(1, largest / 100 / (self._tolerances.of("float32")[1] or 1)))
+        return self._tolerances.with_atol_times(slack) if reference.kind in ("gradients", "probe") else self._tolerances
+
     def _outcomes(self, reference: Event, values: dict[str, Any], strict: bool) -> Iterator[tuple[str, Outcome | None]]:
         def counted(found: dict[str, Any]) -> dict[str, Any]:
             return {
@@ -75,9 +82,8 @@ class Judge:
                 or (strict and not label.startswith(SETTING))
             }
 
-        tolerances = self._gradient_tolerances if reference.kind == "gradients" else self._tolerances
         expected = dataclasses.replace(reference, values=counted(reference.values))
-        return compare_events(expected, counted(values), tolerances)
+        return compare_events(expected, counted(values), self._tolerances_for(reference))
 
     def agrees(self, reference: Event, event: Event) -> bool:
         outcomes = self._outcomes(reference, self._snapshots(event), strict=False)
