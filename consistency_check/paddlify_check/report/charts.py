@@ -91,7 +91,7 @@ def error_table(grid: ErrorGrid, marked_layer: str) -> str:
             )
             marked = ' class="marked"' if layer == marked_layer else ""
             rows.append(f'<tr{marked}><th title="{text(layer)}">{text(layer)}</th>{cells}</tr>')
-    names = min(max(map(len, shown)), 60) + 1
+    names = min(max(map(len, shown)), 60) + 3
     labels = [*(label for _, label in _SHADES), "more"]
     legend = " ".join(f'<span class="key s{at}">{label}</span>' for at, label in enumerate(labels))
     notes = f" Each column is the worst of {width} steps." * (width > 1)
