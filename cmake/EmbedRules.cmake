@@ -2,6 +2,7 @@
 
 file(GLOB_RECURSE names RELATIVE ${MAPPINGS} ${MAPPINGS}/*.json)
 list(REMOVE_ITEM names schema.json)
+list(FILTER names EXCLUDE REGEX "^reference/")
 set(code "#include \"rules/rule_loader.h\"\n\nstd::vector<paddlify::RuleFile> paddlify::builtin_rule_files() {\n  return {\n")
 foreach(name IN LISTS names)
   file(READ ${MAPPINGS}/${name} content)

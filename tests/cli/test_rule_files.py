@@ -35,6 +35,7 @@ def test_builtin_files_follow_the_schema(repository):
     schema = json.loads((repository / "mappings/schema.json").read_text())
     validator = jsonschema.Draft202012Validator(schema)
     paths = [path for path in (repository / "mappings").rglob("*.json") if path.name != "schema.json"]
+    paths = [path for path in paths if path.parent.name != "reference"]
     assert paths
     for path in paths:
         validator.validate(json.loads(path.read_text()))
