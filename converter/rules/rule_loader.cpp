@@ -58,9 +58,15 @@ const Json::array_t& filled_array(const Json& entry, const char* key) {
   return array(entry.at(key));
 }
 
-void check_documentation(const Json& entry) {
+Note load_note(const Json& entry) {
   if (text(entry.at("note")).empty()) throw UserError("'note' is empty");
-  for (const Json& example : filled_array(entry, "examples")) text(example);
+  return {text(entry.at("note")), entry.contains("note_zh") ? text(entry.at("note_zh")) : ""};
+}
+
+Documentation load_documentation(const Json& entry) {
+  Documentation documentation{load_note(entry)};
+  for (const Json& example : filled_array(entry, "examples")) documentation.examples.push_back(text(example));
+  return documentation;
 }
 
 Condition load_condition(size_t parameter, const Json& value) {
@@ -81,7 +87,7 @@ Condition load_condition(size_t parameter, const Json& value) {
 
 Case load_case(const Json& entry, const Signature& signature, const std::vector<std::string>& modules) {
   check_keys(entry, {"emit"}, {"when"});
-  Case result{{}, CallTemplate(text(entry.at("emit")), signature, modules)};
+  Case result{{}, CallTemplate(text(entry.at("emit")), signature, modules), text(entry.at("emit"))};
   if (entry.contains("when")) {
     for (const auto& [name, value] : object(entry.at("when"))) {
       const auto index = signature.index_of(name);
@@ -102,8 +108,7 @@ Case load_case(const Json& entry, const Signature& signature, const std::vector<
 }
 
 void load_rule(const Json& entry, StringMap<std::vector<Rule>>& rules) {
-  check_keys(entry, {"match", "note", "cases", "examples"}, {"imports"});
-  check_documentation(entry);
+  check_keys(entry, {"match", "note", "cases", "examples"}, {"imports", "note_zh"});
   const std::string_view match = trim(text(entry.at("match")));
   const auto name = first_part(match, '(');
   const bool is_call = name.size() < match.size();
@@ -112,16 +117,17 @@ void load_rule(const Json& entry, StringMap<std::vector<Rule>>& rules) {
   if (entry.contains("imports")) {
     for (const Json& module : array(entry.at("imports"))) modules.push_back(dotted(text(module)));
   }
-  Rule rule{is_call, Signature(is_call ? match.substr(name.size() + 1, match.size() - name.size() - 2) : "")};
+  const auto parameters = is_call ? match.substr(name.size() + 1, match.size() - name.size() - 2) : "";
+  Rule rule{is_call, Signature(parameters), {}, std::string(parameters), load_documentation(entry)};
   for (const Json& item : filled_array(entry, "cases")) rule.cases.push_back(load_case(item, rule.signature, modules));
   rules[dotted(name)].push_back(std::move(rule));
 }
 
 void load_method(const Json& entry, RuleSet& rules) {
-  check_keys(entry, {"name", "signatures", "note", "examples"}, {"function", "min_positional"});
-  check_documentation(entry);
+  check_keys(entry, {"name", "signatures", "note", "examples"}, {"function", "min_positional", "note_zh"});
   const std::string name = dotted(text(entry.at("name")));
   MethodRule rule{entry.contains("function") ? dotted(text(entry.at("function"))) : name};
+  rule.documentation = load_documentation(entry);
   for (const Json& signature : filled_array(entry, "signatures")) rule.signatures.emplace_back(text(signature));
   if (entry.contains("min_positional")) {
     if (!entry.at("min_positional").is_number_unsigned()) throw UserError("'min_positional' must be a whole number");
@@ -137,6 +143,18 @@ void for_each_entry(const Json& list, const char* title_key, const std::function
     const bool titled = entry.contains(title_key) && entry.at(title_key).is_string();
     within(titled ? text(entry.at(title_key)) : "entry " + std::to_string(number), [&] { load(entry); });
   }
+}
+
+// Either {NAME: NOTE}, or a list of groups of names that share a note.
+void load_reasons(const Json& value, StringMap<Note>& reasons) {
+  if (!value.is_array()) {
+    for (const auto& [name, why] : object(value)) reasons[dotted(name)] = {text(why)};
+    return;
+  }
+  for_each_entry(value, "note", [&](const Json& group) {
+    check_keys(group, {"names", "note"}, {"note_zh"});
+    for (const Json& name : filled_array(group, "names")) reasons[dotted(text(name))] = load_note(group);
+  });
 }
 
 void load_runtime(const Json& modules, RuleSet& rules) {
@@ -179,13 +197,12 @@ void load_section(const std::string& key, const Json& value, RuleSet& rules) {
                                                      {"in_place_functions", &RuleSet::in_place_functions},
                                                      {"needs_torch", &RuleSet::needs_torch}};
   using Table = StringMap<std::string> RuleSet::*;
-  static const StringMap<Table> reasons{{"inert", &RuleSet::inert_reasons}, {"manual", &RuleSet::manual_reasons}};
   static const StringMap<Table> renames{{"redirects", &RuleSet::redirects},
                                         {"keyword_aliases", &RuleSet::keyword_aliases}};
   if (const auto* list = find_in(lists, key)) {
     for (const Json& name : array(value)) (rules.**list).insert(dotted(text(name)));
-  } else if (const auto* reason = find_in(reasons, key)) {
-    for (const auto& [name, why] : object(value)) (rules.**reason)[dotted(name)] = text(why);
+  } else if (key == "inert" || key == "manual") {
+    load_reasons(value, key == "inert" ? rules.inert_reasons : rules.manual_reasons);
   } else if (const auto* rename = find_in(renames, key)) {
     for (const auto& [name, target] : object(value)) (rules.**rename)[dotted(name)] = dotted(text(target));
   } else if (key == "rules") {

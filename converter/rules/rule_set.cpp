@@ -5,7 +5,8 @@
 namespace paddlify {
 namespace {
 
-std::string_view longest_prefix(const StringMap<std::string>& map, std::string_view name) {
+template <typename Value>
+std::string_view longest_prefix(const StringMap<Value>& map, std::string_view name) {
   while (!name.empty() && !map.contains(name)) name = parent_of(name);
   return name;
 }
@@ -89,11 +90,19 @@ std::string RuleSet::redirected(std::string_view name) const {
   return prefix.empty() ? std::string(name) : concat({*find_in(redirects, prefix), name.substr(prefix.size())});
 }
 
-bool RuleSet::is_inert(std::string_view name) const { return !longest_prefix(inert_reasons, name).empty(); }
+bool RuleSet::is_inert(std::string_view name) const { return inert_reason(name) != nullptr; }
+
+const Note* RuleSet::inert_reason(std::string_view name) const {
+  return find_in(inert_reasons, longest_prefix(inert_reasons, name));
+}
+
+const Note* RuleSet::manual_reason(std::string_view name) const {
+  return find_in(manual_reasons, longest_prefix(manual_reasons, name));
+}
 
 std::string RuleSet::unsupported_message(std::string_view name) const {
-  const std::string* reason = find_in(manual_reasons, longest_prefix(manual_reasons, name));
-  return concat({name, " is not supported", reason != nullptr ? ": " + *reason : ""});
+  const Note* reason = manual_reason(name);
+  return concat({name, " is not supported", reason != nullptr ? ": " + reason->english : ""});
 }
 
 bool RuleSet::accepts_keyword(std::string_view parameters, std::string_view keyword) const {

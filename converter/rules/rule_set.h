@@ -13,6 +13,17 @@
 
 namespace paddlify {
 
+// One sentence for people. The Chinese may be empty.
+struct Note {
+  std::string english, chinese;
+};
+
+// What a rule says about itself, for `docs` and `explain`.
+struct Documentation {
+  Note note;
+  std::vector<std::string> examples;
+};
+
 struct Condition {
   enum class Test : uint8_t { Equals, Absent, Present, Integer, Number };
   size_t parameter = 0;
@@ -23,6 +34,7 @@ struct Condition {
 struct Case {
   std::vector<Condition> conditions;
   CallTemplate emit;
+  std::string emit_text;
 
   bool applies(const Signature& signature, const BoundArguments& bound) const;
 };
@@ -32,6 +44,8 @@ struct Rule {
   bool is_call = false;  // Otherwise it matches the name used as a value.
   Signature signature;
   std::vector<Case> cases;
+  std::string parameters_text;
+  Documentation documentation;
 };
 
 // A Tensor method that means something else in Paddle, so that its call sites are rewritten.
@@ -39,6 +53,7 @@ struct MethodRule {
   std::string function;  // In the runtime; takes the receiver first.
   std::vector<Signature> signatures;
   size_t min_positional = 0;
+  Documentation documentation;
 };
 
 enum class ValueKind : uint8_t {
@@ -71,7 +86,7 @@ struct RuleSet {
   StringMap<std::vector<Rule>> rules;
   StringMap<MethodRule> methods;
   StringMap<std::string> redirects;
-  StringMap<std::string> inert_reasons, manual_reasons;
+  StringMap<Note> inert_reasons, manual_reasons;
   StringMap<std::string> keyword_aliases;
   StringSet runtime_modules;
   StringMap<std::optional<std::string>> runtime_members;
@@ -84,6 +99,9 @@ struct RuleSet {
   // The name with its redirected prefix swapped: "torch.nn" gives "paddlify_rt.nn".
   std::string redirected(std::string_view name) const;
   bool is_inert(std::string_view name) const;
+  // The entry for `name`, or for the nearest name above it; null if there is none.
+  const Note* inert_reason(std::string_view name) const;
+  const Note* manual_reason(std::string_view name) const;
   // "NAME is not supported", with the reason if a rule file gives one.
   std::string unsupported_message(std::string_view name) const;
   // `parameters` is Support::parameters.
