@@ -24,6 +24,11 @@ from ._ops.ordering import *
 from ._ops.counting import *
 from ._ops.attributes import *
 from ._ops.memory import *
+from ._ops.strides import *
+from ._ops.view_copies import *
+from ._ops.in_place import *
+from ._ops.calculus import *
+from ._ops.control_flow import *
 from ._ops import conversion as _conversion, operators as _operators  # noqa: F401
 from ._ops.tensor_types import *
 from .autograd.grad_mode import *
@@ -31,6 +36,9 @@ from .autograd.grad_mode import is_grad_enabled, is_inference_mode_enabled  # no
 from ._ops.random import *
 from ._ops.linear_algebra import *
 from ._ops.einsum import *
+from ._ops.iterative import *
+from ._ops.gamma import *
+from ._ops.windows import *
 from ._ops.spectral import *
 from ._ops.sparse import *
 from ._ops.foreach import *
@@ -52,6 +60,7 @@ torch = _sys.modules[__name__]
 
 _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
+    "strides view_copies in_place calculus control_flow "
     "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings "
     "printing"
 )

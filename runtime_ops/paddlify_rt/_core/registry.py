@@ -8,7 +8,7 @@ from typing import Any, Callable
 
 import paddle
 
-from . import graphs, native
+from . import autocast, graphs, native
 from .callers import assigned_by_paddle, called_by_paddle
 from .dtypes import check_can_cast
 from .sizes import sizes
@@ -17,7 +17,12 @@ from .write import set_data, update, write
 
 Function = Callable[..., Any]
 
-_KEYWORD_ALIASES = {"axis": "dim", "keepdims": "keepdim", "x": "input", "a": "input", "x1": "input", "x2": "other"}
+_KEYWORD_ALIASES = {
+    "axis": "dim",
+    "keepdims": "keepdim",
+    "x2": "other",
+    **dict.fromkeys(("x", "a", "x1", "self"), "input"),
+}
 _in_dynamic_mode = paddle.in_dynamic_mode
 
 # The members that the runtime has set on tensors.

@@ -18,8 +18,8 @@ from .._core.tensors import Eager, Tensor, is_tensor
 
 __all__ = [
     "add", "addcdiv", "addcmul", "arctan2", "atan2", "bitwise_and", "bitwise_left_shift", "bitwise_or",
-    "bitwise_right_shift", "bitwise_xor", "clamp", "clamp_", "clamp_max", "clamp_min", "clip", "complex", "copysign",
-    "div", "divide", "float_power", "floor_divide", "fmax", "fmin", "fmod", "gcd", "heaviside", "hypot", "lcm", "ldexp",
+    "bitwise_right_shift", "bitwise_xor", "clamp", "clamp_max", "clamp_min", "clip", "complex", "copysign", "div",
+    "divide", "float_power", "floor_divide", "fmax", "fmin", "fmod", "gcd", "heaviside", "hypot", "lcm", "ldexp",
     "lerp", "logaddexp", "logaddexp2", "masked_fill", "maximum", "minimum", "mul", "multiply", "nextafter", "polar",
     "pow", "remainder", "rsub", "sub", "subtract", "true_divide", "xlogy",
 ]  # fmt: skip
@@ -255,7 +255,7 @@ def pow(input: Any, exponent: Any) -> Tensor:
     return binary(_power, input, exponent)
 
 
-@op(method=True)
+@op(method=True, inplace=True)
 def float_power(input: Any, exponent: Any) -> Tensor:
     wide = paddle.complex128 if result_type(input, exponent).is_complex else paddle.float64
     return pow(*(cast(item, wide) if is_tensor(item) else item for item in (input, exponent)))
@@ -397,10 +397,6 @@ def clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
 
 
 clip = clamp
-
-
-def clamp_(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
-    return input.clamp_(min, max)
 
 
 @op(method=True, inplace=True)

@@ -11,8 +11,8 @@ from .._core import graphs, native, views
 from .._core.callers import called_by_converted
 from .._core.devices import device_of, on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, ITEM_SIZE, KIND
-from .._core.registry import attribute, extend, method, op
-from .._core.sizes import rank, sizes, wrap_dim
+from .._core.registry import attribute, extend, op
+from .._core.sizes import sizes, wrap_dim
 from .._core.tensors import Eager, Sparse, Tensor, Value
 from . import layouts, shapes
 
@@ -106,7 +106,7 @@ attribute("is_cuda")(lambda self: not on_cpu(self))
 attribute("nbytes")(lambda self: sizes(self).numel() * ITEM_SIZE[self.dtype])
 attribute("_base")(lambda self: None if views.view_of(self) is None else views.root_of(self))
 # The runtime makes no tensor of these kinds.
-for _kind in ("meta", "mps", "xpu", "xla", "nested", "quantized", "mkldnn"):
+for _kind in ("meta", "mps", "xpu", "xla", "ipu", "maia", "mtia", "vulkan", "nested", "quantized", "mkldnn"):
     attribute(f"is_{_kind}")(lambda self: False)
 
 
@@ -167,26 +167,3 @@ def resolve_neg(input: Tensor) -> Tensor:
 def get_device(input: Tensor) -> int:
     index = device_of(input).index
     return -1 if index is None else index
-
-
-@method("stride")
-def _stride(self: Tensor, dim: int | None = None) -> Any:
-    strides = (
-        tuple(self.strides)
-        if isinstance(self, Eager)
-        else tuple(math.prod(sizes(self)[axis + 1 :]) for axis in range(rank(self)))
-    )
-    return strides if dim is None else strides[dim]
-
-
-@method("storage_offset")
-def _storage_offset(self: Tensor) -> int:
-    return int(self.offset // ITEM_SIZE[self.dtype])
-
-
-@method("is_contiguous")
-def _is_contiguous(self: Tensor, memory_format: Any = layouts.contiguous_format) -> bool:
-    if memory_format in (layouts.channels_last, layouts.channels_last_3d):
-        fits = rank(self) == (4 if memory_format is layouts.channels_last else 5)
-        return fits and _is_contiguous(self.movedim(1, -1))
-    return not isinstance(self, Eager) or (bool(native.is_contiguous(self)) and views.shares_memory(self))

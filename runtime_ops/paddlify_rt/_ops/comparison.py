@@ -117,8 +117,18 @@ def is_nonzero(input: Tensor) -> bool:
 
 
 @op
-def isin(elements: Any, test_elements: Any, *, assume_unique: bool = False, invert: bool = False) -> Tensor:
-    elements, test_elements = promote(elements, test_elements)
+def isin(
+    elements: Any = None,
+    test_elements: Any = None,
+    *,
+    assume_unique: bool = False,
+    invert: bool = False,
+    element: Any = None,
+    test_element: Any = None,
+) -> Tensor:
+    elements, test_elements = promote(
+        elements if element is None else element, test_elements if test_element is None else test_element
+    )
     if 0 in native.dims(test_elements):
         return kernels.broadcast(scalar(invert, paddle.bool, elements), sizes(elements))
     ordered = _C_ops.argsort(widen(kernels.flat(test_elements)), 0, False, False)[0]

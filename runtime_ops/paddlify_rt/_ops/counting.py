@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from .._core.gradients import with_linear_gradient
 from .._core.registry import call_site_op, op
 from .._core.results import named_result
 from .._core.sizes import rank, wrap_dim
-from .._core.tensors import Tensor
+from .._core.tensors import Tensor, is_tensor
 from .creation import linspace
 
-__all__ = ["bincount", "histc", "histogram", "unique", "unique_consecutive"]
+__all__ = ["bincount", "histc", "histogram", "histogramdd", "unique", "unique_consecutive"]
 
 
 def _no_gradient(grad: Tensor) -> Tensor:
@@ -89,16 +90,34 @@ def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Ten
     return cast(from_array(np.bincount(places, minlength=bins), input), input.dtype)
 
 
+def _edges(values: np.ndarray, bins: Any, span: Any, like: Tensor) -> Tensor:
+    if is_tensor(bins):
+        return kernels.clone(native.detach(bins))
+    if bins <= 0:
+        raise RuntimeError(f"a histogram needs at least one bin, not {bins}")
+    return linspace(*_span(values, span, margin=0.5), bins + 1, dtype=like.dtype, device=like.device)
+
+
+@op
+def histogramdd(input: Tensor, bins: Any, range: Any = None, weight: Tensor = None, density: bool = False) -> Any:
+    if rank(input) < 2:
+        raise RuntimeError("histogramdd needs a tensor of at least 2 dimensions")
+    *points, count = native.dims(input)
+    columns = to_array(input).reshape(math.prod(points), count).T
+    bins = [bins] * count if isinstance(bins, int) else bins
+    spans = [None] * count if range is None else list(zip(range[::2], range[1::2]))
+    if len(bins) != count or len(spans) != count:
+        raise RuntimeError(f"histogramdd needs bins and a range for each of the {count} coordinates")
+    edges = tuple(_edges(*each, input) for each in zip(columns, bins, spans))
+    weights = None if weight is None else to_array(weight).ravel()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        counts, _ = np.histogramdd(columns.T, list(map(to_array, edges)), weights=weights, density=density)
+    return named_result("histogramdd", "hist bin_edges")(cast(from_array(counts, input), input.dtype), edges)
+
+
 @op(method=True)
 def histogram(
     input: Tensor, bins: Any = 100, *, range: Any = None, weight: Tensor = None, density: bool = False
 ) -> Any:
-    values = to_array(input)
-    edges = bins
-    if isinstance(bins, int):
-        low, high = _span(values, range, margin=0.5)
-        edges = linspace(low, high, bins + 1, dtype=input.dtype, device=input.device)
-    counts, _ = np.histogram(
-        values, to_array(edges), weights=None if weight is None else to_array(weight), density=density
-    )
-    return named_result("histogram", "hist bin_edges")(cast(from_array(counts, input), input.dtype), edges)
+    counts, (edges,) = histogramdd(kernels.flat(input).unsqueeze(1), [bins], range, weight, density)
+    return named_result("histogram", "hist bin_edges")(counts, edges)

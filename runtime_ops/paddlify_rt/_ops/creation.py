@@ -35,9 +35,9 @@ from .._core.tensors import DType, Tensor, Value, exporting, is_tensor
 from .layouts import check_dense
 
 __all__ = [
-    "arange", "as_tensor", "asarray", "empty", "empty_like", "eye", "from_dlpack", "from_numpy", "frombuffer", "full",
-    "full_like", "linspace", "logspace", "ones", "ones_like", "range", "scalar_tensor", "tensor", "tril_indices",
-    "triu_indices", "zeros", "zeros_like",
+    "arange", "as_tensor", "asarray", "empty", "empty_like", "eye", "from_dlpack", "from_file", "from_numpy",
+    "frombuffer", "full", "full_like", "linspace", "logspace", "ones", "ones_like", "range", "scalar_tensor", "tensor",
+    "tril_indices", "triu_indices", "zeros", "zeros_like",
 ]  # fmt: skip
 
 
@@ -318,6 +318,20 @@ def frombuffer(buffer: Any, *, dtype: DType, count: int = -1, offset: int = 0, r
     else:
         result = from_numpy(np.frombuffer(buffer, NAME[dtype], count, offset))
     return finish(result, "cpu", requires_grad)
+
+
+def from_file(
+    filename: str, shared: bool | None = None, size: int | None = 0, *, dtype: DType = None, **options: Any
+) -> Tensor:
+    dtype = get_default_dtype() if dtype is None else as_dtype(dtype)
+    if not size:
+        return empty(0, dtype=dtype, **options)
+    if shared:
+        # A shared file is made if it is missing, and NumPy grows it if it is short.
+        open(filename, "ab").close()
+    pages = np.memmap(filename, np.uint8, "r+" if shared else "c", shape=(size * dtype.itemsize,))
+    check_dense(options.get("layout"))
+    return finish(frombuffer(pages, dtype=dtype), options.get("device"), options.get("requires_grad", False))
 
 
 def from_dlpack(ext_tensor: Any) -> Tensor:

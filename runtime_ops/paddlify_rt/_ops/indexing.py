@@ -18,12 +18,13 @@ from .._core.sizes import broadcast_sizes, rank, sizes, wrap_dim
 from .._core.tensors import Eager, Tensor, is_tensor
 from .._core.write import write
 from .arithmetic import choose, with_gradient_of
-from .subscripts import checked_index, put
+from .subscripts import checked_index
+from .subscripts import put as put_at
 
 __all__ = [
     "argwhere", "diagonal_scatter", "gather", "index_add", "index_copy", "index_fill", "index_put", "index_put_",
-    "index_reduce", "index_select", "masked_scatter", "masked_select", "nonzero", "scatter", "scatter_add",
-    "scatter_reduce", "select_scatter", "slice_scatter", "take", "take_along_dim", "unravel_index",
+    "index_reduce", "index_select", "masked_scatter", "masked_select", "nonzero", "nonzero_static", "put", "scatter",
+    "scatter_add", "scatter_reduce", "select_scatter", "slice_scatter", "take", "take_along_dim", "unravel_index",
 ]  # fmt: skip
 
 
@@ -214,7 +215,7 @@ def _put_slices(
     input: Tensor, dim: int, index: Tensor, source: Any, accumulate: bool, negative: bool = False
 ) -> Tensor:
     target = input if rank(input) else input.unsqueeze(0)
-    put(target, _slices(dim, index, target, negative), source, accumulate)
+    put_at(target, _slices(dim, index, target, negative), source, accumulate)
     return input
 
 
@@ -249,7 +250,7 @@ def _index_fill_(input: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
 
 
 def index_put_(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
-    return put(input, tuple(slice(None) if index is None else index for index in indices), values, accumulate)
+    return put_at(input, tuple(slice(None) if index is None else index for index in indices), values, accumulate)
 
 
 def _masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
@@ -272,7 +273,7 @@ index_copy = _with_copying_form("index_copy", _index_copy_)
 index_fill = _with_copying_form("index_fill", _index_fill_, _index_first)
 index_put = _with_copying_form("index_put", index_put_)
 method("masked_scatter_")(_masked_scatter_)
-_with_copying_form("put", _put_)
+put = _with_copying_form("put", _put_)
 
 
 @op(method=True, inplace=True)
@@ -306,6 +307,14 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
         return _C_ops.stack(found, 1) if rank(input) else kernels.reshape(found[0], [len(found[0]), 0])
     rows = _C_ops.nonzero(mask)
     return rows.unbind(1) if as_tuple else rows
+
+
+@op(method=True)
+def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    if size < 0:
+        raise RuntimeError(f"nonzero_static needs a size that is not negative, got {size}")
+    padding = input.new_full([size, rank(input)], fill_value, dtype=paddle.int64)
+    return kernels.clone(_C_ops.concat([nonzero(input), padding], 0)[:size]) if rank(input) else padding
 
 
 @op(method=True)

@@ -145,10 +145,27 @@ def _is_pinned(self: Tensor) -> bool:
     return bool(self.place.is_cuda_pinned_place())
 
 
-@method("apply_")
-def _apply_(self: Tensor, callable: Any) -> Tensor:
-    values = to_array(self)
-    return write(self, from_array(np.array([callable(item) for item in values.ravel().tolist()]).reshape(values.shape)))
+def _map_(target: Tensor, function: Any, *others: Tensor) -> Tensor:
+    if any(not tensor.stop_gradient for tensor in (target, *others)):
+        raise RuntimeError("a Python function cannot be mapped over a tensor that requires grad; detach it first")
+    shape = sizes(target)
+    columns = [to_array(kernels.broadcast(tensor, shape)).ravel().tolist() for tensor in (target, *others)]
+    return write(target, from_array(np.array(list(map(function, *columns))).reshape(shape)))
+
+
+method("apply_")(lambda self, callable: _map_(self, callable))
+method("map_")(lambda self, other, callable: _map_(self, callable, other))
+method("map2_")(lambda self, x, y, callable: _map_(self, callable, x, y))
+
+
+@method("module_load")
+def _module_load(self: Tensor, other: Tensor, assign: bool = False) -> Tensor:
+    return detach(other if assign else self.copy_(other))
+
+
+@method("const_data_ptr")
+def _const_data_ptr(self: Tensor) -> int:
+    return int(self.data_ptr())
 
 
 @method("share_memory_")

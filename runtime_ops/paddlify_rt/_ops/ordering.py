@@ -255,21 +255,18 @@ quantile, nanquantile = _quantile("quantile", False), _quantile("nanquantile", T
 @op
 def searchsorted(
     sorted_sequence: Tensor,
-    input: Any = None,
+    input: Any,
     *,
     out_int32: bool = False,
     right: bool = False,
     side: str | None = None,
     sorter: Tensor = None,
-    self: Any = None,
 ) -> Tensor:
     if side not in (None, "left", "right") or (side == "left" and right):
         raise RuntimeError(f"side={side!r} is invalid with right={right}")
     if sorter is not None:
         sorted_sequence = sorted_sequence.gather(-1, sorter)
-    sequence, wanted = (
-        widen(native.detach(item)) for item in promote(sorted_sequence, self if input is None else input)
-    )
+    sequence, wanted = (widen(native.detach(item)) for item in promote(sorted_sequence, input))
     shape = sizes(wanted)
     if 0 in native.dims(wanted) or 0 in native.dims(sequence):
         return wanted.new_zeros(shape, dtype=paddle.int32 if out_int32 else paddle.int64)

@@ -15,7 +15,7 @@ from .._core.arrays import from_array, to_array
 from .._core.devices import on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
 from .._core.gradients import with_gradient, with_linear_gradient
-from .._core.registry import in_place, op
+from .._core.registry import op
 from .._core.results import named_result
 from .._core.sizes import rank, sizes, wrap_dim
 from .._core.tensors import DType, Eager, Tensor
@@ -23,13 +23,12 @@ from .arithmetic import choose, clamp, mul, with_gradient_of
 from .constants import finfo
 
 __all__ = [
-    "abs", "abs_", "absolute", "acos", "acosh", "angle", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh",
-    "asin", "asinh", "atan", "atanh", "bitwise_not", "ceil", "conj", "conj_physical", "cos", "cosh", "deg2rad",
-    "digamma", "erf", "erfc", "erfinv", "exp", "exp2", "exp_", "expm1", "fix", "floor", "frac", "frexp", "i0", "lgamma",
-    "log", "log10", "log1p", "log2", "log_", "log_softmax", "logit", "nan_to_num", "nan_to_num_", "neg", "neg_",
-    "negative", "polygamma", "positive", "rad2deg", "reciprocal", "relu", "relu_", "round", "rsqrt", "sgn", "sigmoid",
-    "sigmoid_", "sign", "signbit", "sin", "sinc", "sinh", "softmax", "sqrt", "sqrt_", "square", "tan", "tanh", "tanh_",
-    "trunc",
+    "abs", "absolute", "acos", "acosh", "angle", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctanh", "asin",
+    "asinh", "atan", "atanh", "bitwise_not", "ceil", "conj", "conj_physical", "cos", "cosh", "deg2rad", "digamma",
+    "erf", "erfc", "erfinv", "exp", "exp2", "expm1", "fix", "floor", "frac", "frexp", "i0", "lgamma", "log", "log10",
+    "log1p", "log2", "log_softmax", "logit", "nan_to_num", "neg", "negative", "polygamma", "positive", "rad2deg",
+    "reciprocal", "relu", "round", "rsqrt", "sgn", "sigmoid", "sign", "signbit", "sin", "sinc", "sinh", "softmax",
+    "sqrt", "square", "tan", "tanh", "trunc",
 ]  # fmt: skip
 
 Kernel = Callable[[Tensor], Tensor]
@@ -215,8 +214,6 @@ ceil = _rounding("ceil")
 floor = _rounding("floor")
 trunc = fix = _rounding("trunc", "fix")
 
-abs_, exp_, log_, neg_, relu_, sigmoid_, sqrt_, tanh_ = map(in_place, (abs, exp, log, neg, relu, sigmoid, sqrt, tanh))
-
 
 @op(method=True, inplace=True)
 def square(input: Tensor) -> Tensor:
@@ -233,12 +230,14 @@ def bitwise_not(input: Tensor) -> Tensor:
     return _C_ops.bitwise_not(input)
 
 
-@op(method=True, aliases=("conj_physical",))
+@op(method=True)
 def conj(input: Tensor) -> Tensor:
     return _C_ops.conj(input) if KIND[input.dtype] == COMPLEX else input
 
 
-conj_physical = conj
+@op(method=True, inplace=True)
+def conj_physical(input: Tensor) -> Tensor:
+    return conj(input)
 
 
 @op(method=True)
@@ -296,9 +295,6 @@ def nan_to_num(
     result = choose(input != input, 0.0 if nan is None else nan, input)
     result = choose(input == math.inf, limits.max if posinf is None else posinf, result)
     return choose(input == -math.inf, limits.min if neginf is None else neginf, result)
-
-
-nan_to_num_ = in_place(nan_to_num)
 
 
 def _along(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int, dtype: DType) -> Tensor:

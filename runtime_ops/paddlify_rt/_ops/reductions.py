@@ -10,7 +10,7 @@ import paddle
 from paddle import _C_ops
 
 from .._core import kernels, native
-from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
+from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, to_float, widen, widened
 from .._core.gradients import with_adjoint
 from .._core.registry import call_site_op, method, op
 from .._core.sizes import rank, shape_args, sizes, wrap_dim, wrap_dims
@@ -18,9 +18,9 @@ from .._core.tensors import DType, Eager, Tensor
 from .arithmetic import choose
 
 __all__ = [
-    "all", "any", "count_nonzero", "cumprod", "cumsum", "cumulative_trapezoid", "dist", "logcumsumexp", "logsumexp",
-    "mean", "nanmean", "nansum", "norm", "numel", "prod", "renorm", "std", "std_mean", "sum", "trace", "trapezoid",
-    "trapz", "var", "var_mean",
+    "all", "any", "count_nonzero", "cumprod", "cumsum", "dist", "frobenius_norm", "logcumsumexp", "logsumexp", "mean",
+    "nanmean", "nansum", "norm", "norm_except_dim", "numel", "prod", "renorm", "std", "std_mean", "sum", "trace", "var",
+    "var_mean",
 ]  # fmt: skip
 
 
@@ -200,6 +200,20 @@ def _norm(self: Tensor, p: Any = "fro", *, dim: Any = None, keepdim: bool = Fals
     return norm(self, p, dim, keepdim, dtype=dtype)
 
 
+@op
+def frobenius_norm(input: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
+    return norm(input, 2, dim, keepdim)
+
+
+@op
+def norm_except_dim(v: Tensor, pow: float = 2, dim: int = 0) -> Tensor:
+    if dim == -1:
+        return norm(v, pow)
+    kept = wrap_dim(dim, rank(v))
+    # The added axis is there for a vector, which has no other to reduce.
+    return norm(v.unsqueeze(-1), pow, [axis for axis in range(rank(v) + 1) if axis != kept], True).squeeze(-1)
+
+
 @op(method=True)
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     return norm(input - other, p)
@@ -255,28 +269,6 @@ def trace(input: Tensor) -> Tensor:
     if rank(input) != 2:
         raise RuntimeError("trace needs a matrix")
     return sum(input.diagonal())
-
-
-def _strips(y: Tensor, x: Tensor, dx: Any, dim: int) -> tuple[Tensor, int]:
-    axis = wrap_dim(dim, rank(y))
-    y = y.movedim(axis, -1)
-    if x is not None:
-        dx = (x if rank(x) == 1 else x.movedim(axis - rank(y), -1)).diff()
-    return (y[..., 1:] + y[..., :-1]) * (scalar(1, y.dtype, y) if dx is None else dx) / 2, axis
-
-
-@op
-def trapezoid(y: Tensor, x: Tensor = None, *, dx: Any = None, dim: int = -1) -> Tensor:
-    return sum(_strips(y, x, dx, dim)[0], -1)
-
-
-trapz = trapezoid
-
-
-@op
-def cumulative_trapezoid(y: Tensor, x: Tensor = None, *, dx: Any = None, dim: int = -1) -> Tensor:
-    strips, axis = _strips(y, x, dx, dim)
-    return cumsum(strips, -1).movedim(-1, axis)
 
 
 @method("sum_to_size")

@@ -8,12 +8,10 @@ import math
 from collections.abc import Sequence
 from typing import Any, Callable
 
-import numpy as np
 import paddle
 from paddle import _C_ops
 
 from .._core import kernels, native, views
-from .._core.arrays import from_array
 from .._core.dtypes import COMPLEX, KIND, as_dtype
 from .._core.dynamic_sizes import dynamic_ratio
 from .._core.errors import UnsupportedError
@@ -24,18 +22,19 @@ from .._core.views import make_view
 from .._core.write import change_layout
 
 __all__ = [
-    "adjoint", "as_strided", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shapes", "broadcast_tensors",
-    "broadcast_to", "chunk", "diagonal", "dsplit", "flatten", "hsplit", "imag", "moveaxis", "movedim", "narrow",
-    "permute", "ravel", "real", "reshape", "select", "split", "split_with_sizes", "squeeze", "swapaxes", "swapdims",
-    "t", "tensor_split", "transpose", "unbind", "unflatten", "unsqueeze", "view_as_complex", "view_as_real", "vsplit",
+    "adjoint", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shapes", "broadcast_tensors", "broadcast_to",
+    "chunk", "diagonal", "dsplit", "flatten", "hsplit", "imag", "moveaxis", "movedim", "narrow", "permute", "ravel",
+    "real", "reshape", "select", "split", "split_with_sizes", "squeeze", "swapaxes", "swapdims", "t", "tensor_split",
+    "transpose", "unbind", "unflatten", "unsqueeze", "view_as_complex", "view_as_real", "vsplit",
 ]  # fmt: skip
 
 
-def _in_place_too(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _in_place_too(function: Callable[..., Tensor], *aliases: str) -> Callable[..., Tensor]:
     def call(self: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         return change_layout(self, function, *args, **kwargs)
 
-    method(f"{function.__name__}_")(call)
+    for name in (function.__name__, *aliases):
+        method(f"{name}_")(call)
     return function
 
 
@@ -201,7 +200,6 @@ def _permute(self: Tensor, *order: Any, dims: Any = None) -> Tensor:
     return permute(self, shape_args(order) if dims is None else dims)
 
 
-@_in_place_too
 @op(method=True, aliases=("swapdims",))
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     order = list(range(rank(input)))
@@ -211,9 +209,10 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return make_view(input, kernels.permute, order)
 
 
-swapdims = transpose
+swapdims = _in_place_too(transpose, "swapdims")
 
 
+@_in_place_too
 @op(method=True)
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     return transpose(input, axis0, axis1)
@@ -387,11 +386,24 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     return _pieces(input, axis, [0] * (chunks + 1)) if size == 0 else split(input, -(-size // chunks), axis)
 
 
+def _given(*spellings: Any) -> Any:
+    for item in spellings:
+        if item is not None:
+            return item
+    raise TypeError("a split needs a number of sections or a list of indices")
+
+
 @op(method=True)
 def tensor_split(
-    input: Tensor, indices_or_sections: Any = None, dim: int = 0, *, sections: Any = None, indices: Any = None
+    input: Tensor,
+    indices_or_sections: Any = None,
+    dim: int = 0,
+    *,
+    sections: Any = None,
+    indices: Any = None,
+    tensor_indices_or_sections: Tensor = None,
 ) -> tuple[Tensor, ...]:
-    how = next(item for item in (indices_or_sections, sections, indices) if item is not None)
+    how = _given(indices_or_sections, sections, indices, tensor_indices_or_sections)
     axis, size = _axis_and_size(input, dim)
     if isinstance(how, (list, tuple)) or getattr(how, "ndim", 0) == 1:
         bounds = [0, *shape_args((how,)), size]
@@ -403,7 +415,10 @@ def tensor_split(
 
 
 def _even_split(name: str, axis: int) -> Any:
-    def function(input: Tensor, indices_or_sections: Any) -> tuple[Tensor, ...]:
+    def function(
+        input: Tensor, indices_or_sections: Any = None, *, sections: Any = None, indices: Any = None
+    ) -> tuple[Tensor, ...]:
+        indices_or_sections = _given(indices_or_sections, sections, indices)
         dim = 0 if axis == 1 and rank(input) == 1 else axis
         if isinstance(indices_or_sections, int) and sizes(input)[dim] % indices_or_sections:
             raise RuntimeError(
@@ -423,43 +438,6 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     if first == second:
         raise RuntimeError("the two dimensions of a diagonal must differ")
     return make_view(input, kernels.spaced_view, _C_ops.diagonal, offset, first, second)
-
-
-def _windows(input: Tensor, axis: int, size: int, step: int) -> Tensor:
-    # Gathered, because Paddle's strided version loses the gradient where windows overlap.
-    shape = sizes(input)
-    count = (shape[axis] - size) // step + 1
-    starts = kernels.reshape(kernels.positions(count, input), [count, 1]) * step
-    picked = kernels.gather(input, kernels.flat(starts + kernels.positions(size, input)), axis)
-    picked = kernels.reshape(picked, [*shape[:axis], count, size, *shape[axis + 1 :]])
-    return kernels.permute(picked, [*range(axis + 1), *range(axis + 2, len(shape) + 1), axis + 1])
-
-
-@method("unfold")
-def _unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
-    if rank(self) == 0:
-        return unsqueeze(self, 0)[:size]
-    axis, length = _axis_and_size(self, dimension)
-    if step <= 0 or (type(length) is int and size > length):
-        raise RuntimeError(f"unfold: windows of {size} in steps of {step} do not fit a dimension of size {length}")
-    return make_view(self, _windows, axis, size, step, shares=False)
-
-
-def _picked(root: Tensor, offsets: np.ndarray) -> Tensor:
-    return kernels.reshape(kernels.gather(kernels.flat(root), from_array(offsets.ravel(), root), 0), offsets.shape)
-
-
-@op(method=True)
-def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
-    root = views.root_of(input)
-    if not isinstance(root, Eager) or not native.is_contiguous(root) or not views.shares_memory(input):
-        raise UnsupportedError("as_strided needs an eager tensor that is, or is a plain view of, a contiguous one")
-    offsets = np.asarray((input.storage_offset() if storage_offset is None else storage_offset) - root.storage_offset())
-    for count, step in zip(shape_args((size,)), shape_args((stride,))):
-        offsets = offsets[..., None] + np.arange(count) * step
-    if offsets.size and not 0 <= offsets.min() <= offsets.max() < sizes(root).numel():
-        raise RuntimeError("as_strided: the sizes, strides and offset reach outside the tensor's memory")
-    return make_view(root, _picked, offsets, shares=False)
 
 
 @op
