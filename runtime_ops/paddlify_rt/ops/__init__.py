@@ -1,10 +1,12 @@
-"""Operators from compiled extensions. Those built against torch cannot be loaded."""
+"""Operators from compiled extensions. torchvision's are rewritten here; the extensions themselves cannot be loaded."""
 
 from __future__ import annotations
 
 from typing import Any
 
-__all__ = ["load_library"]
+from . import image, torchvision
+
+__all__ = ["image", "load_library", "torchvision"]
 
 
 def load_library(path: Any) -> None:
