@@ -1,14 +1,26 @@
 # Parsing dominates a run, and that is C. -O3 on this code only lengthens the build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/mappings/*.json)
-set(embedded_rules ${CMAKE_CURRENT_BINARY_DIR}/builtin_rules.cpp)
-add_custom_command(OUTPUT ${embedded_rules}
-  COMMAND ${CMAKE_COMMAND} -DMAPPINGS=${PROJECT_SOURCE_DIR}/mappings -DOUTPUT=${embedded_rules}
-          -P ${PROJECT_SOURCE_DIR}/cmake/EmbedRules.cmake
-  DEPENDS ${rule_files} ${PROJECT_SOURCE_DIR}/cmake/EmbedRules.cmake
-  COMMENT "Embedding the rule files" VERBATIM)
-set_source_files_properties(${embedded_rules} PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+# Compiles files into the executable, so that it needs none beside it. Makes FUNCTION.cpp.
+function(embed_files function header)
+  list(JOIN ARGN "," names)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake)
+  add_custom_command(OUTPUT ${function}.cpp
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${names} -DHEADER=${header}
+            -DFUNCTION=paddlify::${function} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp -P ${script}
+    DEPENDS ${paths} ${script}
+    COMMENT "Embedding ${function}" VERBATIM)
+  set_source_files_properties(${function}.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+endfunction()
+
+file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/mappings/*.json)
+set(reference_files ${rule_files})
+list(FILTER reference_files INCLUDE REGEX "^mappings/reference/")
+list(REMOVE_ITEM rule_files mappings/schema.json ${reference_files})
+embed_files(builtin_rule_files rules/rule_loader.h ${rule_files})
+embed_files(documentation_files docs/embedded_files.h ${reference_files} converter/docs/assets/search.js
+  converter/docs/assets/site.css docs/diagnostics.md docs/diagnostics.zh-CN.md)
 
 add_library(paddlify_converter STATIC
   text/edits.cpp
@@ -18,7 +30,7 @@ add_library(paddlify_converter STATIC
   rules/rule_loader.cpp
   rules/rule_set.cpp
   rules/signature.cpp
-  ${embedded_rules}
+  builtin_rule_files.cpp
   python/api_uses.cpp
   python/file_rewrite.cpp
   python/import_statements.cpp
@@ -50,10 +62,22 @@ target_link_libraries(paddlify_converter
   PUBLIC paddlify_warnings Threads::Threads
   PRIVATE tree_sitter nlohmann_json::nlohmann_json ZLIB::ZLIB OpenSSL::Crypto)
 
+add_library(paddlify_docs STATIC
+  docs/catalog.cpp
+  docs/entry.cpp
+  docs/example.cpp
+  docs/explain.cpp
+  docs/site.cpp
+  docs/site_folder.cpp
+  documentation_files.cpp)
+# The whole site takes a fraction of a second without optimisation, which would take much longer to build.
+target_compile_options(paddlify_docs PRIVATE -O0)
+target_link_libraries(paddlify_docs PUBLIC paddlify_converter PRIVATE nlohmann_json::nlohmann_json)
+
 add_executable(paddlify cli/arguments.cpp cli/installation.cpp cli/log.cpp cli/main.cpp)
 # spdlog and fmt are used as headers alone, so the installed binary needs neither shared library.
 target_compile_definitions(paddlify PRIVATE FMT_HEADER_ONLY)
-target_link_libraries(paddlify PRIVATE paddlify_converter CLI11::CLI11 spdlog::spdlog_header_only)
+target_link_libraries(paddlify PRIVATE paddlify_docs CLI11::CLI11 spdlog::spdlog_header_only)
 target_link_options(paddlify PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
 # These two run once and are slow to optimise.
 set_source_files_properties(cli/arguments.cpp cli/log.cpp PROPERTIES COMPILE_OPTIONS -O0)

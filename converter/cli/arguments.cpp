@@ -4,7 +4,7 @@
 
 namespace paddlify {
 
-std::variant<Arguments, ExitCode> parse_arguments(int argc, char** argv) {
+std::variant<Arguments, LookupArguments, ExitCode> parse_arguments(int argc, char** argv) {
   Arguments arguments;
   Request& request = arguments.request;
   request.jobs = 0;
@@ -19,6 +19,8 @@ std::variant<Arguments, ExitCode> parse_arguments(int argc, char** argv) {
   CLI::App* scan = app.add_subcommand("scan", "Report what would convert and what would not; writes nothing");
   // Only for the help: main hands this command to the checker, which has its own arguments.
   app.add_subcommand("check", "Run the original and the converted program, and compare their numbers");
+  CLI::App* explain = app.add_subcommand("explain", "Show how one API converts, or what a diagnostic code means");
+  CLI::App* docs = app.add_subcommand("docs", "Write the mapping site, in English and Chinese");
 
   convert->add_option("-o,--output", request.output, "A new or empty folder, or an earlier output")->type_name("OUT");
   convert->add_flag("--bundle", request.bundle, "Unpack the runtime into the output, so that nothing needs installing");
@@ -40,12 +42,31 @@ std::variant<Arguments, ExitCode> parse_arguments(int argc, char** argv) {
     command->add_flag("-v,--verbose", arguments.verbose, "Show progress, and every diagnostic inside --with packages");
   }
 
+  LookupArguments lookup;
+  std::string language = "en";
+  bool check = false;
+  explain->add_option("NAME", lookup.query, "Such as torch.max, F.relu, Tensor.view or API001")
+      ->required()
+      ->type_name("");
+  explain->add_option("--lang", language, "The language")->check(CLI::IsMember({"en", "zh"}));
+  docs->add_option("-o,--output", lookup.folder, "The site's folder; the default is docs/mappings")->type_name("DIR");
+  docs->add_flag("--check", check, "Write nothing, and fail if a page is stale, missing or extra");
+  for (CLI::App* command : {explain, docs}) {
+    command->add_option("--rules", lookup.rule_files, "Add or override rules; may be repeated")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+  }
+
   try {
     app.parse(argc, argv);
     if (convert->parsed() && !diff && request.output.empty()) throw CLI::RequiredError("--output (or --diff)");
+    if (lookup.folder.empty()) throw CLI::ValidationError("--output", "the folder's name is empty");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kClean : kFailure;
   }
+  if (docs->parsed()) lookup.goal = check ? LookupArguments::Goal::CheckSite : LookupArguments::Goal::WriteSite;
+  lookup.in_chinese = language == "zh";
+  if (docs->parsed() || explain->parsed()) return lookup;
   request.goal = scan->parsed() ? Request::Goal::Scan : diff ? Request::Goal::Diff : Request::Goal::Convert;
   arguments.json = format == "json";
   return arguments;

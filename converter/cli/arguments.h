@@ -14,7 +14,16 @@ struct Arguments {
   bool verbose = false;
 };
 
+struct LookupArguments {
+  enum class Goal : uint8_t { Explain, WriteSite, CheckSite };
+  Goal goal = Goal::Explain;
+  std::string query;
+  std::string folder = "docs/mappings";
+  std::vector<std::string> rule_files;
+  bool in_chinese = false;
+};
+
 // Gives an exit code once it has printed help, the version or a usage error.
-std::variant<Arguments, ExitCode> parse_arguments(int argc, char** argv);
+std::variant<Arguments, LookupArguments, ExitCode> parse_arguments(int argc, char** argv);
 
 }  // namespace paddlify

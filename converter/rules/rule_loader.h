@@ -12,7 +12,7 @@ struct RuleFile {
   std::string_view json;
 };
 
-// The contents of mappings/, compiled in by cmake/EmbedRules.cmake.
+// The contents of mappings/, compiled in by cmake/EmbedFiles.cmake.
 std::vector<RuleFile> builtin_rule_files();
 
 // Validates `file` and adds it to `rules`, replacing what earlier files said about the same names.

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 namespace paddlify {
-namespace {
 
-// Splits at commas that lie outside brackets and quotes.
 std::vector<std::string_view> split_parameters(std::string_view text) {
   std::vector<std::string_view> parts;
   int depth = 0;
@@ -30,6 +28,8 @@ std::vector<std::string_view> split_parameters(std::string_view text) {
   if (const auto rest = trim(text.substr(start)); !rest.empty()) parts.push_back(rest);
   return parts;
 }
+
+namespace {
 
 Parameter parse_parameter(std::string_view text) {
   Parameter parameter;

@@ -64,4 +64,7 @@ class Signature {
 
 bool has_unpacked(const std::vector<Argument>& arguments);
 
+// Splits at commas that lie outside brackets and quotes. Throws UserError if one is left open.
+std::vector<std::string_view> split_parameters(std::string_view text);
+
 }  // namespace paddlify
