@@ -31,7 +31,7 @@ from ._ops.calculus import *
 from ._ops.control_flow import *
 from ._ops import conversion as _conversion, operators as _operators  # noqa: F401
 from ._ops.tensor_types import *
-from .autograd.grad_mode import *
+from .autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled  # noqa: F401
 from .autograd.grad_mode import is_grad_enabled, is_inference_mode_enabled  # noqa: F401
 from ._ops.random import *
 from ._ops.linear_algebra import *
@@ -43,7 +43,12 @@ from ._ops.spectral import *
 from ._ops.sparse import *
 from ._ops.foreach import *
 from ._ops.neural import *
+from ._ops.normalization import *
+from ._ops.recurrent import *
+from ._ops.fake_quantization import *
+from ._ops.autocasting import *
 from ._ops.settings import *
+from ._ops.streams import *
 from ._ops.printing import *
 from . import __config__ as __config__
 from ._conversion_support import bound as bound, unsupported as unsupported
@@ -61,18 +66,22 @@ torch = _sys.modules[__name__]
 _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
     "strides view_copies in_place calculus control_flow "
+    "normalization recurrent fake_quantization autocasting "
+    "iterative gamma windows "
     "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings "
-    "printing"
+    "printing streams"
 )
 __all__ = sorted(
     {name for family in _FAMILIES.split() for name in _sys.modules[f"{__name__}._ops.{family}"].__all__}
     | {"enable_grad", "inference_mode", "is_grad_enabled", "is_inference_mode_enabled", "no_grad", "set_grad_enabled"}
-    | {"torch"}
+    | {"torch", "vmap"}
 )
 
 
 def __getattr__(name: str) -> _typing.Any:
     """Sub-packages load on first use, which keeps the import quick."""
+    if name == "vmap":
+        return _importlib.import_module(f"{__name__}.func").vmap
     if name.isidentifier() and not name.startswith("__") and _importlib_util.find_spec(f"{__name__}.{name}"):
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

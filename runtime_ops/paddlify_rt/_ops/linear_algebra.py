@@ -11,7 +11,16 @@ import paddle
 import paddlify_rt as rt
 from paddlify_rt import linalg
 from paddlify_rt._core import Tensor, cast, exporting, named_result, op, promote, sizes, to_array
-from paddlify_rt.linalg._common import Formula, Tensors, adjoint, check_matrix, diagonal_of, identity_like, transposed
+from paddlify_rt.linalg._common import (
+    Formula,
+    Tensors,
+    adjoint,
+    check_matrix,
+    diagonal_of,
+    identity_like,
+    on_host_without_gradient,
+    transposed,
+)
 from paddlify_rt.linalg._triangular import permutation_matrix, unpack_factors
 
 __all__ = [
@@ -24,6 +33,7 @@ __all__ = [
     "cov",
     "cross",
     "det",
+    "geqrf",
     "inverse",
     "kron",
     "logdet",
@@ -34,18 +44,17 @@ __all__ = [
     "matrix_power",
     "orgqr",
     "ormqr",
-    "pca_lowrank",
     "pdist",
     "pinverse",
     "qr",
     "slogdet",
     "svd",
-    "svd_lowrank",
     "triangular_solve",
 ]
 
 _Svd = named_result("svd", "U S V")
 _Qr = named_result("qr", "Q R")
+_Geqrf = named_result("geqrf", "a tau")
 _Slogdet = named_result("slogdet", "sign logabsdet")
 _TriangularSolve = named_result("triangular_solve", "solution cloned_coefficient")
 _LuUnpack = named_result("lu_unpack", "P L U")
@@ -111,6 +120,19 @@ def qr(input: Tensor, some: bool = True) -> Any:
 @op(method=True)
 def cholesky(input: Tensor, upper: bool = False) -> Tensor:
     return linalg.cholesky(input, upper=upper)
+
+
+def _reflectors(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if A.size == 0:
+        return A, np.zeros((*A.shape[:-2], min(A.shape[-2:])), A.dtype)
+    packed, tau = np.linalg.qr(A, mode="raw")
+    return packed.swapaxes(-1, -2), tau
+
+
+@op(method=True)
+def geqrf(input: Tensor) -> Any:
+    check_matrix("geqrf", input)
+    return _Geqrf(*on_host_without_gradient("geqrf", _reflectors, input))
 
 
 @op(method=True)
@@ -192,6 +214,7 @@ def kron(input: Tensor, other: Tensor) -> Tensor:
     return blocks.reshape([outer * inner for outer, inner in zip(left, right)])
 
 
+@op
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _DISTANCE_MODES[0]) -> Tensor:
     if compute_mode not in _DISTANCE_MODES:
         raise ValueError(f"cdist: {compute_mode!r} is not a compute_mode")
@@ -252,26 +275,3 @@ def corrcoef(input: Tensor) -> Tensor:
     if result.is_complex():
         return rt.complex(rt.clamp(result.real, -1, 1), rt.clamp(result.imag, -1, 1))
     return rt.clamp(result, -1, 1)
-
-
-def svd_lowrank(
-    A: Tensor, q: int | None = 6, niter: int | None = 2, M: Tensor | None = None
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Halko, Martinsson and Tropp's randomised range finder, followed by an exact SVD within that range."""
-    A = A if M is None else A - M
-    wide = A.shape[-2] < A.shape[-1]
-    tall = adjoint(A) if wide else A
-    probes = rt.randn(tall.shape[-1], 6 if q is None else q, dtype=A.dtype, device=A.device)
-    basis = linalg.qr(tall @ probes).Q
-    for _ in range(2 if niter is None else niter):
-        basis = linalg.qr(tall @ linalg.qr(adjoint(tall) @ basis).Q).Q
-    U, S, Vh = linalg.svd(adjoint(basis) @ tall, full_matrices=False)
-    return (adjoint(Vh), S, basis @ U) if wide else (basis @ U, S, adjoint(Vh))
-
-
-def pca_lowrank(A: Tensor, q: int | None = None, center: bool = True, niter: int = 2) -> tuple[Tensor, Tensor, Tensor]:
-    limit = min(A.shape[-2:])
-    q = min(6, limit) if q is None else q
-    if not 0 <= q <= limit or niter < 0:
-        raise ValueError(f"pca_lowrank needs 0 <= q <= {limit} and niter >= 0")
-    return svd_lowrank(A - A.mean(-2, keepdim=True) if center else A, q, niter)

@@ -1,67 +1,14 @@
-"""The short-time Fourier transform, its inverse, and window functions."""
+"""The short-time Fourier transform and its inverse."""
 
 from __future__ import annotations
 
-import operator
-from typing import Any, Callable
-
-import numpy as np
 import paddle
 
 import paddlify_rt as rt
 from paddlify_rt import fft
-from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, finish, from_array, op
+from paddlify_rt._core import Tensor, exporting, op
 
-__all__ = ["bartlett_window", "blackman_window", "hamming_window", "hann_window", "istft", "kaiser_window", "stft"]
-
-
-def _window(
-    shape: Callable[[np.ndarray], np.ndarray],
-    length: int,
-    periodic: bool,
-    *,
-    dtype: Any = None,
-    layout: Any = None,
-    device: Any = None,
-    pin_memory: bool = False,
-    requires_grad: bool = False,
-) -> Tensor:
-    """Samples `shape`, a function on [0, 1]. A periodic window leaves out the point at 1."""
-    length, dtype = operator.index(length), rt.get_default_dtype() if dtype is None else dtype
-    if length < 0 or not dtype.is_floating_point:
-        raise RuntimeError(f"a window needs a length of at least 0 and a floating-point dtype, got {length}, {dtype}")
-    if layout is not None and layout != rt.strided:
-        raise UnsupportedError(f"windows are dense, not {layout}")
-    values = shape(np.arange(length) / (length if periodic else length - 1)) if length > 1 else np.ones(length)
-    return finish(cast(from_array(values), dtype), device, requires_grad)
-
-
-def hamming_window(
-    window_length: int, periodic: bool = True, alpha: float = 0.54, beta: float = 0.46, **options: Any
-) -> Tensor:
-    return _window(lambda t: alpha - beta * np.cos(2 * np.pi * t), window_length, periodic, **options)
-
-
-def hann_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
-    return hamming_window(window_length, periodic, 0.5, 0.5, **options)
-
-
-def blackman_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
-    def shape(t: np.ndarray) -> np.ndarray:
-        return 0.42 - 0.5 * np.cos(2 * np.pi * t) + 0.08 * np.cos(4 * np.pi * t)
-
-    return _window(shape, window_length, periodic, **options)
-
-
-def bartlett_window(window_length: int, periodic: bool = True, **options: Any) -> Tensor:
-    return _window(lambda t: 1 - np.abs(2 * t - 1), window_length, periodic, **options)
-
-
-def kaiser_window(window_length: int, periodic: bool = True, beta: float = 12.0, **options: Any) -> Tensor:
-    def shape(t: np.ndarray) -> np.ndarray:
-        return np.i0(beta * np.sqrt(1 - (2 * t - 1) ** 2)) / np.i0(beta)
-
-    return _window(shape, window_length, periodic, **options)
+__all__ = ["istft", "stft"]
 
 
 def _hop_and_window(

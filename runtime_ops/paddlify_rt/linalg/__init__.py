@@ -2,9 +2,11 @@
 
 from paddlify_rt.linalg._common import LinAlgError
 from paddlify_rt.linalg._decompositions import eig, eigh, eigvals, eigvalsh, householder_product, qr, svd, svdvals
+from paddlify_rt.linalg._indefinite import ldl_factor, ldl_factor_ex, ldl_solve
 from paddlify_rt.linalg._inverses import det, inv, inv_ex, slogdet, solve, solve_ex, tensorinv, tensorsolve
 from paddlify_rt.linalg._least_squares import lstsq, matrix_rank, pinv
 from paddlify_rt.linalg._norms import cond, matrix_norm, norm, vector_norm
+from paddlify_rt.linalg._polar import matrix_sqrth, polar
 from paddlify_rt.linalg._products import cross, diagonal, matmul, matrix_exp, matrix_power, multi_dot, vander, vecdot
 from paddlify_rt.linalg._triangular import (
     cholesky,
@@ -31,6 +33,9 @@ __all__ = [
     "householder_product",
     "inv",
     "inv_ex",
+    "ldl_factor",
+    "ldl_factor_ex",
+    "ldl_solve",
     "lstsq",
     "lu",
     "lu_factor",
@@ -41,9 +46,11 @@ __all__ = [
     "matrix_norm",
     "matrix_power",
     "matrix_rank",
+    "matrix_sqrth",
     "multi_dot",
     "norm",
     "pinv",
+    "polar",
     "qr",
     "slogdet",
     "solve",

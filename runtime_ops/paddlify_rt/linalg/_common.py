@@ -63,6 +63,15 @@ def on_host(routine: Callable[..., Any], *matrices: Tensor, **options: Any) -> t
     return tuple(from_array(np.asarray(result), like=matrices[0]) for result in results)
 
 
+def on_host_without_gradient(name: str, routine: Callable[..., Any], *matrices: Tensor, **options: Any) -> Tensors:
+    """As in torch, the results require grad if an input does, and a backward pass through them raises."""
+
+    def refuse(*_: Any) -> Tensors:
+        raise NotImplementedError(f"{name} has no derivative")
+
+    return Formula(lambda *inputs: on_host(routine, *inputs, **options), refuse)(*matrices)
+
+
 def transposed(A: Tensor) -> Tensor:
     return paddle.transpose(A, [*range(A.ndim - 2), A.ndim - 1, A.ndim - 2])
 
@@ -73,6 +82,10 @@ def conjugate(x: Tensor) -> Tensor:
 
 def adjoint(A: Tensor) -> Tensor:
     return conjugate(transposed(A))
+
+
+def hermitian_part(A: Tensor) -> Tensor:
+    return (A + adjoint(A)) * 0.5
 
 
 def real_part(x: Tensor) -> Tensor:
@@ -115,7 +128,8 @@ class Formula(NamedTuple):
             grads = dict(zip(tracked, arrived))
             # A second derivative needs outputs that are tied to the inputs.
             outputs = self(*inputs, **options) if paddle.is_grad_enabled() else values
-            found = self.backward(inputs, outputs, [grads.get(place) for place in range(len(values))], **options)
+            with nodes.user_callback():
+                found = self.backward(inputs, outputs, [grads.get(place) for place in range(len(values))], **options)
             return [found[place].contiguous() for place in needed]
 
         sources = [inputs[place] for place in needed]

@@ -76,6 +76,7 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
     return half @ half @ input if n % 2 else half @ half
 
 
+@op
 def matrix_exp(input: Tensor) -> Tensor:
     """Scaling and squaring, in double precision because each squaring doubles the error."""
     check_matrix("linalg.matrix_exp", input, square=True)

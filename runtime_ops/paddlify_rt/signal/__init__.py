@@ -1,0 +1,5 @@
+"""torch.signal."""
+
+from paddlify_rt.signal import windows
+
+__all__ = ["windows"]
