@@ -104,8 +104,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     unused = {
         "record": ("reproducer", "html", "deep", "strict"),
         "against": ("seed", "packages"),
-        "compare": ("steps", "seed", "timeout", "reproducer", "deep", "packages"),
-        "rules": ("steps", "reproducer", "deep", "packages", "ignore_output"),
+        "compare": ("steps", "seed", "timeout", "reproducer", "deep", "packages", "budget", "verbose"),
+        "rules": ("steps", "reproducer", "deep", "packages", "ignore_output", "verbose", "strict"),
     }
     for name in unused.get(mode, ()):
         if getattr(arguments, name) != parser.get_default(name):

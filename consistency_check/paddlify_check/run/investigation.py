@@ -30,7 +30,7 @@ _RERUN_SLOWDOWN = 20
 # A recording has gradient probes for these steps: a GAN needs two to use both its optimizers.
 _RECORDED_PROBES = [0, 1]
 # The gradient of a loss near zero is mostly rounding error, which the layers under it magnify. It gets this many times
-# `atol` once every statement has passed its probe.
+# `atol` once every statement of that step has passed its probe.
 _GRADIENT_SLACK = 100
 
 
@@ -129,18 +129,18 @@ class Investigation:
             return rerun, {}
         # A graph is often built before the last step, as a GAN's fake images are.
         steps = range(max(finding.step - 1, 0), finding.step + 1) if self._options.source else _RECORDED_PROBES
-        plan = {"probe_steps": list(steps), "gradient_slack": _GRADIENT_SLACK}
+        plan = {"probe_steps": list(steps), "gradient_slack": _GRADIENT_SLACK if finding.step in steps else 1}
         # Probes ask more of autograd than the program does, so they may fail where it works.
         with contextlib.suppress(CheckError):
             probed = self._rerun(reference, "Following the gradient through each statement", 0, **plan)
-            if probed.finding is not None:
-                if probed.finding.kind == "probe":
-                    probed.finding.notes.append(f"It makes {finding.what} wrong: {finding.difference.text}.")
-                    return probed, plan
-            elif probed.paddle.run.ending in ("finished", "stopped") and probed.paddle.run.steps >= finding.step:
-                probed.paddle.run.rerun["slack_from"] = finding.step
+            run, found = probed.paddle.run, probed.finding
+            if found is None and run.ending in ("finished", "stopped") and run.steps >= finding.step:
+                run.rerun.update(slack_from=finding.step, slack=plan["gradient_slack"])
                 return probed, plan
-            if probed.finding is not None and not probed.finding.label.endswith(GRADIENT):
+            if found is not None and found.kind == "probe":
+                found.notes.append(f"It makes {finding.what} wrong: {finding.difference.text}.")
+                return probed, plan
+            if found is not None and not found.label.endswith(GRADIENT):
                 return probed, plan
         return rerun, {}
 
@@ -189,9 +189,9 @@ class Investigation:
             )
         return finding
 
-    def compare(self, reference: Recording, converted: Recording, volatile: list[str] | None = None) -> Comparison:
+    def compare(self, reference: Recording, converted: Recording) -> Comparison:
         self._progress.stage("Comparing")
-        volatile = reference.run.repeatability.get("volatile", []) if volatile is None else volatile
+        volatile = reference.run.repeatability.get("volatile", [])
         return compare_recordings(reference, converted, self._options.tolerances, self._options.ignored, volatile)
 
     def judge(self, reference: Recording, converted: Recording) -> Case:
@@ -202,9 +202,8 @@ class Investigation:
         # The plain run sees too little of a program without modules, or of the functions that tests call.
         is_unseen = not comparison.coverage.module_calls or comparison.coverage.tests
         wants_rerun = first is not None or options.deep or is_unseen or converted.run.ending == "failed"
-        if not (can_rerun and wants_rerun and reference.run.framework and converted.run.framework):
-            return verdicts.decide(reference, converted, comparison, repeatability)
-        if converted.run.ending == "running":
+        has_runs = reference.run.framework and converted.run.framework and converted.run.ending != "running"
+        if not (can_rerun and wants_rerun and has_runs):
             return verdicts.decide(reference, converted, comparison, repeatability)
 
         stage = "Looking for the cause" if first or converted.run.ending == "failed" else "Looking closer"

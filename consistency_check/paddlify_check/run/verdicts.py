@@ -131,7 +131,8 @@ def decide(
     if rerun is not None and "slack_from" in rerun.rerun:
         notes.append(
             f"In step {rerun.rerun['slack_from'] + 1} a whole backward pass missed the tolerance though no statement's "
-            "own gradient did, as happens with a loss near zero. In the rerun, gradients got 100 times atol."
+            "own gradient did, as happens with a loss near zero. "
+            f"In the rerun, gradients got {rerun.rerun['slack']} times atol."
         )
     if reference.run.error:
         notes.append("Some tests fail on torch too.")
