@@ -70,8 +70,6 @@ add_library(paddlify_docs STATIC
   docs/site.cpp
   docs/site_folder.cpp
   documentation_files.cpp)
-# The whole site takes a fraction of a second without optimisation, which would take much longer to build.
-target_compile_options(paddlify_docs PRIVATE -O0)
 target_link_libraries(paddlify_docs PUBLIC paddlify_converter PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(paddlify cli/arguments.cpp cli/installation.cpp cli/log.cpp cli/main.cpp)

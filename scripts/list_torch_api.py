@@ -17,7 +17,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch_signatures import declarations, declared, of_schema, signatures_of
@@ -94,7 +94,7 @@ def is_binding(value: Any) -> bool:
 
 
 def is_public(module: ModuleType, name: str, value: Any) -> bool:
-    if name.startswith("_") or name in LEAKS or inspect.ismodule(value):
+    if name.startswith("_") or name in LEAKS or isinstance(value, (ModuleType, TypeVar)):
         return False
     home = getattr(value, "__module__", None) or ""
     if home.partition(".")[0] in ("typing", "types", "collections") or (module is torch and is_binding(value)):

@@ -156,6 +156,8 @@ class Describer {
     if (is_manual_ || !may_fall_through) return lines;
     if (method_ != nullptr) {
       lines.push_back({concat({kRuntimeModule, ".", method_->function, "(x, ...)"})});
+    } else if (rules_.support(name_).level == Support::Level::Foreign) {
+      lines.push_back({"", say("Any other use stays as it is.", "其他用法保持不变。")});
     } else if (!catalog_.runtime_serves(name_)) {
       lines.push_back({"", say("Any other use is manual work.", "其他用法需要手动修改。")});
     } else {

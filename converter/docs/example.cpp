@@ -49,14 +49,17 @@ std::string preamble(std::string_view name, std::string_view body) {
     return false;
   };
   std::string text = "import torch\n";
-  if (!is_within(name, kTorch) && uses(first_part(name))) {
-    text = concat({"import ", contains(name, ".") ? parent_of(name) : name, "\n", text});
-  } else if (!is_within(name, kTorch) && !contains(name, ".")) {
-    text = concat({"import ", name, "\n", text});
+  if (!is_within(name, kTorch) && contains(name, ".") && uses(first_part(name))) {
+    text = concat({"import ", parent_of(name), "\n", text});
   }
   if (uses("F")) text += "import torch.nn.functional as F\n";
   if (uses("nn")) text += "from torch import nn\n";
   return parent_of(name) == kTensorClass ? text + "x = torch.ones(3, 3)\n" : text;
+}
+
+std::string import_of(std::string_view name) {
+  if (!contains(name, ".")) return concat({"import ", name, "\n"});
+  return concat({"from ", parent_of(name), " import ", last_part(name), "\n"});
 }
 
 std::string converted(const std::string& source, const RuleSet& rules) {
@@ -87,8 +90,8 @@ std::vector<Declared> declared_parameters(std::string_view signature) {
 
 Example example_of(const Catalog& catalog, std::string_view name) {
   std::string body = rule_examples(catalog, name);
-  if (body.empty()) body = use_from_signature(catalog, name);
-  const std::string source = preamble(name, body) + body;
+  if (body.empty() && is_within(name, kTorch)) body = use_from_signature(catalog, name);
+  const std::string source = body.empty() ? import_of(name) : preamble(name, body) + body;
   try {
     return {source, converted(source, catalog.rules())};
   } catch (const SyntaxError& error) {
