@@ -41,6 +41,7 @@ from ._ops.gamma import *
 from ._ops.windows import *
 from ._ops.spectral import *
 from ._ops.sparse import *
+from ._ops.sparse_products import *
 from ._ops.foreach import *
 from ._ops.neural import *
 from ._ops.normalization import *
@@ -67,7 +68,7 @@ _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
     "strides view_copies in_place calculus control_flow "
     "normalization recurrent fake_quantization autocasting "
-    "iterative gamma windows "
+    "iterative gamma windows sparse_products "
     "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings "
     "printing streams"
 )

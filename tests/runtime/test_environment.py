@@ -14,7 +14,6 @@ from paddlify_rt._core import UnsupportedError
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: rt.autocast("cpu").__enter__(), "enabled=False"),
         (lambda: rt.jit.save(rt.nn.ReLU(), "model.pt"), "paddle.jit.save"),
         (lambda: rt.jit.load("model.pt"), "TorchScript"),
         (lambda: rt.distributed.init_process_group("gloo", world_size=2, rank=0), "only one process"),

@@ -32,7 +32,7 @@ def saved(module, shape, folder):
         (lambda: F.interpolate(rt.ones(1, 1, 4, dtype=rt.uint8), 2, mode="linear"), "uint8"),
         (lambda: F.adaptive_avg_pool2d(rt.ones(1, 1, 4, 4), 0), "empty output"),
         (lambda: F.max_pool1d(rt.ones(1, 1, 2), 2, 1, 1, 3), "nothing but padding"),
-        (lambda: F.embedding_bag(rt.zeros(1, 2).long(), rt.ones(2, 2), scale_grad_by_freq=True), "scale_grad_by_freq"),
+        (lambda: F.conv1d(rt.full((1, 1, 2), 2**40), rt.full((1, 1, 2), 2**20)), "integer convolution"),
     ],
 )
 def test_unsupported_arguments_are_refused(call, message):

@@ -173,13 +173,6 @@ def test_several_devices_are_refused(monkeypatch):
         nn.DataParallel(nn.Linear(1, 1), device_ids=[0, 1])
 
 
-def test_second_derivative_of_the_fused_recurrent_kernel_is_refused():
-    x = rt.randn(3, 2, 2).requires_grad_()
-    with pytest.raises(Exception, match="(?i)rnn|cudnn"):
-        (slope,) = rt.autograd.grad(nn.LSTM(2, 2)(x)[0].sum(), x, create_graph=True)
-        (slope.pow(2).sum() + x.sum()).backward()
-
-
 def test_checkpoint_reruns_on_the_input_as_it_was():
     x = rt.randn(3).requires_grad_()
     h = x * 1

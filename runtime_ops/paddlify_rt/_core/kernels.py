@@ -21,8 +21,7 @@ def reshape(tensor: Tensor, shape: Sequence[Any]) -> Tensor:
         return paddle.reshape(tensor, list(shape))
     if 0 in shape:
         # Paddle reads a 0 as "keep this size". The result is empty, so only its history matters.
-        result = _C_ops.full(list(shape), 0, tensor.dtype, place_of(tensor))
-        return result if tensor.stop_gradient else _C_ops.add(result, _C_ops.sum(tensor, [], None, False))
+        return blank(shape, tensor)
     return _C_ops.reshape(tensor, list(shape))
 
 
@@ -31,7 +30,7 @@ def blank(shape: Sequence[int], *operands: Tensor) -> Tensor:
     result = _C_ops.full(list(shape), 0, operands[0].dtype, place_of(operands[0]))
     for operand in operands:
         if not operand.stop_gradient:
-            nothing = operand if 0 in native.dims(operand) else native.take_basic(operand, (slice(0, 0),))
+            nothing = operand if 0 in native.dims(operand) else native.take_basic(flat(operand), (slice(0, 0),))
             result = widened(_C_ops.add, result, _C_ops.sum(nothing, [], result.dtype, False))
     return result
 
@@ -64,7 +63,8 @@ def broadcast(tensor: Tensor, shape: Sequence[Any]) -> Tensor:
         return _C_ops.add(tensor, _C_ops.full(list(shape), 0, tensor.dtype, place_of(tensor)))
     if len(known) == len(shape) and all(type(b) is int and a == b for a, b in zip(known, shape)):
         return tensor
-    return paddle.expand(tensor, list(shape))
+    # Paddle refuses a mask that is marked as needing a gradient, as the inputs of a graph are.
+    return paddle.expand(native.detach(tensor) if tensor.dtype is paddle.bool else tensor, list(shape))
 
 
 def fit(value: Tensor, shape: Sequence[Any]) -> Tensor:
@@ -85,11 +85,7 @@ def positions(count: Any, like: Tensor) -> Tensor:
 def put_rows(target: Tensor, rows: Tensor, values: Tensor, accumulate: bool = False) -> Tensor:
     """A copy of `target` in which the `rows` (1-D, in range) are set to `values`, or have them added."""
     if 0 in native.dims(values):
-        return (
-            _C_ops.add(target, reshape(values, [0]).sum(dtype=target.dtype))
-            if not values.stop_gradient
-            else clone(target)
-        )
+        return clone(target) if values.stop_gradient else widened(_C_ops.add, target, blank([], values))
     if not accumulate:
         return _C_ops.index_put(target, [rows], values, False)
     if KIND[target.dtype] == COMPLEX:

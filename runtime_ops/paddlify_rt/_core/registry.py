@@ -12,7 +12,7 @@ from . import autocast, graphs, native
 from .callers import assigned_by_paddle, called_by_paddle
 from .dtypes import check_can_cast
 from .sizes import sizes
-from .tensors import TENSOR_TYPES, Eager, Tensor
+from .tensors import TENSOR_TYPES, Eager, Sparse, Tensor
 from .write import set_data, update, write
 
 Function = Callable[..., Any]
@@ -62,6 +62,8 @@ def _as_function(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if args and isinstance(args[0], Sparse) and hasattr(type(args[0]), function.__name__):
+            return getattr(args[0], function.__name__)(*args[1:], **kwargs)
         if not _in_dynamic_mode():
             args, kwargs = _in_graph(args, kwargs)
         if not kwargs:
@@ -179,10 +181,10 @@ def op(
             function.__name__ = function.__qualname__ = name
         for each in (function.__name__, *aliases):
             if method:
-                _install_method(each, paddle_form)(function)
+                _install_method(each, paddle_form)(autocast.governed(each, function))
             if inplace:
-                _install_method(f"{each}_", paddle_form)(in_place(function))
-        return _as_function(function)
+                _install_method(f"{each}_", paddle_form)(autocast.governed(each, in_place(function), True))
+        return autocast.governed(function.__name__, _as_function(function))
 
     return declare if function is None else declare(function)
 

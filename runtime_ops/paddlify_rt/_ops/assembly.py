@@ -14,11 +14,11 @@ from paddle import _C_ops
 from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.dtypes import cast, promote_types, scalar, widened
-from .._core.gradients import with_adjoint
+from .._core.gradients import needs_gradient, with_adjoint
 from .._core.registry import method, op
 from .._core.reuse import saving_nothing
 from .._core.sizes import as_index, rank, shape_args, sizes, wrap_dim, wrap_dims
-from .._core.tensors import Eager, Tensor, Value, is_tensor
+from .._core.tensors import Eager, Sparse, Tensor, Value, is_tensor
 from .shapes import atleast_1d, atleast_2d, atleast_3d, broadcast_to
 
 __all__ = [
@@ -53,8 +53,16 @@ def _check_shapes(name: str, tensors: list[Tensor], free_axis: int | None) -> No
             raise RuntimeError(f"{name}: tensor {place} has shape {list(shape)}, which does not fit {list(first)}")
 
 
+def _sparse(tensors: Any) -> bool:
+    return isinstance(tensors, (list, tuple)) and len(tensors) > 0 and isinstance(tensors[0], Sparse)
+
+
 @op
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    if _sparse(tensors):
+        from .sparse_tensor import joined
+
+        return joined(tensors, dim)
     tensors = _common(tensors)
     # A 1-D empty tensor joins with anything.
     empties = [tensor for tensor in tensors if native.dims(tensor) == [0] and not tensor.stop_gradient]
@@ -65,6 +73,9 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
         raise RuntimeError("0-d tensors cannot be concatenated; use stack")
     axis = 0 if native.dims(tensors[0]) == [0] else wrap_dim(dim, rank(tensors[0]))
     _check_shapes("cat", tensors, axis)
+    if tensors[0].dtype is paddle.bfloat16 and needs_gradient(*tensors):
+        # Paddle's CPU build has no gradient for this dtype.
+        return saving_nothing(widened(lambda *parts: _C_ops.concat(list(parts), axis), *tensors), tensors)
     return saving_nothing(_C_ops.concat(tensors, axis), tensors)
 
 
@@ -73,6 +84,8 @@ concat = concatenate = cat
 
 @op
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    if _sparse(tensors):
+        return cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
     tensors = _common(tensors)
     _check_shapes("stack", tensors, None)
     axis, shape = wrap_dim(dim, rank(tensors[0]) + 1), native.dims(tensors[0])

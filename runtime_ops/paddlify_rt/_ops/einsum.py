@@ -14,7 +14,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, is_tensor, kernels, native, op, promote, sizes, wrap_dim
+from paddlify_rt._core import Tensor, autocast, cast, is_tensor, kernels, native, op, promote, sizes, wrap_dim
 
 __all__ = ["einsum", "tensordot"]
 
@@ -169,7 +169,11 @@ def _multiply(left: Tensor, right: Tensor, product: _Product) -> Tensor:
     flip_left, flip_right = product.left.transposed, product.right.transposed
     if not product.contracts:
         result = left * right
-    elif left.dtype in (paddle.float32, paddle.float64) and 0 not in native.dims(left) + native.dims(right):
+    elif (
+        left.dtype in (paddle.float32, paddle.float64)
+        and 0 not in native.dims(left) + native.dims(right)
+        and not autocast.active()
+    ):
         result = _C_ops.matmul(left, right, flip_left, flip_right)
     else:
         result = rt.matmul(left.mT if flip_left else left, right.mT if flip_right else right)

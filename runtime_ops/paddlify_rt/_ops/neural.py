@@ -9,23 +9,27 @@ import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from paddlify_rt._core import Tensor, op
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor, autocast, op
+from paddlify_rt._core.gradients import with_linear_gradient
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_max_pool1d", "affine_grid_generator", "alpha_dropout", "alpha_dropout_",
     "avg_pool1d", "batch_norm", "bilinear", "binary_cross_entropy_with_logits", "celu", "celu_", "channel_shuffle",
     "constant_pad_nd", "conv1d", "conv2d", "conv3d", "conv_tbc", "conv_transpose1d", "conv_transpose2d",
     "conv_transpose3d", "convolution", "cosine_embedding_loss", "cosine_similarity", "ctc_loss", "dropout", "dropout_",
-    "embedding", "feature_alpha_dropout", "feature_dropout", "grid_sampler", "group_norm", "hardshrink",
-    "hinge_embedding_loss", "instance_norm", "kl_div", "layer_norm", "margin_ranking_loss", "max_pool1d",
-    "max_pool1d_with_indices", "max_pool2d", "max_pool3d", "native_channel_shuffle", "pairwise_distance", "pdist",
-    "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss", "prelu", "rms_norm", "rrelu", "rrelu_", "selu", "selu_",
-    "threshold", "threshold_", "triplet_margin_loss",
+    "embedding", "embedding_bag", "embedding_renorm_", "feature_alpha_dropout", "feature_alpha_dropout_",
+    "feature_dropout", "feature_dropout_", "grid_sampler", "grid_sampler_2d", "grid_sampler_3d", "group_norm",
+    "hardshrink", "hinge_embedding_loss", "instance_norm", "kl_div", "layer_norm", "margin_ranking_loss", "max_pool1d",
+    "max_pool1d_with_indices", "max_pool2d", "max_pool3d", "native_channel_shuffle", "native_dropout",
+    "pairwise_distance", "pdist", "pixel_shuffle", "pixel_unshuffle", "poisson_nll_loss", "prelu", "rms_norm", "rrelu",
+    "rrelu_", "selu", "selu_", "threshold", "threshold_", "triplet_margin_loss",
 ]  # fmt: skip
 
 # At the top level these options are numbers.
 _REDUCTIONS = ("none", "mean", "sum")
 _SAMPLING_MODES = ("bilinear", "nearest", "bicubic")
+_BAG_MODES = ("sum", "mean", "max")
 _PADDING_MODES = ("zeros", "border", "reflection")
 
 
@@ -91,6 +95,7 @@ def constant_pad_nd(input: Tensor, pad: Sequence[int], value: float = 0) -> Tens
     return _functional().pad(input, pad, value=value)
 
 
+@autocast.uncast
 def convolution(
     input: Tensor,
     weight: Tensor,
@@ -182,6 +187,53 @@ def feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
     return _functional().feature_alpha_dropout(input, p, train)
 
 
+def feature_dropout_(input: Tensor, p: float, train: bool) -> Tensor:
+    return _functional().dropout2d(input, p, train, inplace=True)
+
+
+def feature_alpha_dropout_(input: Tensor, p: float, train: bool) -> Tensor:
+    return _functional().feature_alpha_dropout(input, p, train, inplace=True)
+
+
+def native_dropout(input: Tensor, p: float, train: bool | None) -> tuple[Tensor, Tensor]:
+    if train is not None and not train:
+        return input.clone(), rt.ones_like(input, dtype=rt.bool)
+    mask = rt.empty_like(input, dtype=rt.bool).bernoulli_(1 - p)
+    scale = 0.0 if p == 1 else 1 / (1 - p)
+    # With `train=None` torch scales the output but not its gradient.
+    return with_linear_gradient(
+        lambda x: x * mask * scale, lambda grad: grad * mask * (scale if train else 1), input
+    ), mask
+
+
+def embedding_renorm_(input: Tensor, indices: Tensor, max_norm: float, norm_type: float) -> Tensor:
+    with rt.no_grad():
+        _functional().embedding(
+            rt.where(indices < 0, indices + input.shape[0], indices), input, None, max_norm, norm_type
+        )
+    return input
+
+
+def embedding_bag(
+    weight: Tensor,
+    indices: Tensor,
+    offsets: Tensor,
+    scale_grad_by_freq: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> tuple[Tensor, ...]:
+    """The bags, the bag of each index, the size of each bag, and for `max` the rows that won."""
+    from paddlify_rt.nn.functional._embedding import bag_records
+
+    name = _BAG_MODES[mode]
+    options = (scale_grad_by_freq, name, sparse, per_sample_weights, include_last_offset, padding_idx)
+    bags = _functional().embedding_bag(indices, weight, offsets, None, 2, *options)
+    return bags, *bag_records(indices, weight, offsets, bags.shape[0], name, padding_idx)
+
+
 def embedding(
     weight: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False, sparse: bool = False
 ) -> Tensor:
@@ -195,6 +247,22 @@ def grid_sampler(
     return _functional().grid_sample(
         input, grid, _SAMPLING_MODES[interpolation_mode], _PADDING_MODES[padding_mode], align_corners
     )
+
+
+def grid_sampler_2d(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+) -> Tensor:
+    if input.ndim != 4:
+        raise RuntimeError(f"grid_sampler_2d needs a 4D input, but got {input.ndim}D")
+    return grid_sampler(input, grid, interpolation_mode, padding_mode, align_corners)
+
+
+def grid_sampler_3d(
+    input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
+) -> Tensor:
+    if input.ndim != 5:
+        raise RuntimeError(f"grid_sampler_3d needs a 5D input, but got {input.ndim}D")
+    return grid_sampler(input, grid, interpolation_mode, padding_mode, align_corners)
 
 
 def affine_grid_generator(theta: Tensor, size: Sequence[int], align_corners: bool) -> Tensor:

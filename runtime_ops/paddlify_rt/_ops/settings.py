@@ -11,47 +11,24 @@ import paddle
 import paddlify_rt as rt
 from paddlify_rt._core import exporting, is_tensor
 from paddlify_rt._core.devices import HAS_GPU_BUILD
-from paddlify_rt.amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_cache_enabled, is_autocast_enabled
 from paddlify_rt.amp.grad_scaler import GradScaler
+from paddlify_rt.autograd.anomaly_mode import is_anomaly_check_nan_enabled, is_anomaly_enabled, set_anomaly_enabled
 from paddlify_rt.torch_version import __version__
 
-__all__ = [
-    "GradScaler",
-    "OutOfMemoryError",
-    "__version__",
-    "_assert",
-    "_assert_async",
-    "_check",
-    "are_deterministic_algorithms_enabled",
-    "autocast",
-    "compile",
-    "get_autocast_cpu_dtype",
-    "get_autocast_dtype",
-    "get_autocast_gpu_dtype",
-    "get_device_module",
-    "get_float32_matmul_precision",
-    "get_num_interop_threads",
-    "get_num_threads",
-    "is_autocast_cache_enabled",
-    "is_autocast_cpu_enabled",
-    "is_autocast_enabled",
-    "is_deterministic_algorithms_warn_only_enabled",
-    "load",
-    "save",
-    "set_float32_matmul_precision",
-    "set_flush_denormal",
-    "set_num_interop_threads",
-    "set_num_threads",
-    "use_deterministic_algorithms",
-]
+__all__ = ["AcceleratorError", "GradScaler", "OutOfMemoryError", "__version__", "_assert", "_assert_async", "_check", "are_deterministic_algorithms_enabled", "compile", "get_deterministic_debug_mode", "get_device_module", "get_float32_matmul_precision", "get_num_interop_threads", "get_num_threads", "has_lapack", "has_mkl", "has_openmp", "has_spectral", "init_num_threads", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_deterministic_algorithms_warn_only_enabled", "is_storage", "is_vulkan_available", "is_warn_always_enabled", "load", "save", "set_anomaly_enabled", "set_deterministic_debug_mode", "set_float32_matmul_precision", "set_flush_denormal", "set_num_interop_threads", "set_num_threads", "set_warn_always", "thread_safe_generator", "use_deterministic_algorithms"]
 
-OutOfMemoryError = MemoryError
+# What Paddle raises when an allocation fails, and when a call to the GPU's driver does.
+OutOfMemoryError, AcceleratorError = MemoryError, OSError
 
-# Precision, threshold, edge items and line width.
+has_lapack = has_spectral = True
+# Paddle's builds have oneDNN, MKL and OpenMP together or not at all.
+has_mkl = has_openmp = paddle.base.core.is_compiled_with_mkldnn()
+
+_DEBUG_MODES = {"default": 0, "warn": 1, "error": 2}
 
 # Paddle writes the number of threads that it starts with to this variable.
 _settings = types.SimpleNamespace(
-    threads=int(os.environ.get("OMP_NUM_THREADS", "1")), interop_threads=1, deterministic=False, warn_only=False
+    threads=int(os.environ.get("OMP_NUM_THREADS", "1")), interop_threads=1, deterministic=False, warn_only=False, warn_always=False
 )
 
 
@@ -79,6 +56,11 @@ def _check_thread_count(count: int) -> int:
 def set_num_threads(count: int, /) -> None:
     paddle.base.core.set_num_threads(_check_thread_count(count))
     _settings.threads = count
+
+
+def init_num_threads() -> None:
+    """OpenMP keeps the number for each thread, so a new thread must be told it."""
+    set_num_threads(_settings.threads)
 
 
 def get_num_threads() -> int:
@@ -114,6 +96,40 @@ def is_deterministic_algorithms_warn_only_enabled() -> bool:
     return _settings.warn_only
 
 
+def set_deterministic_debug_mode(debug_mode: int | str) -> None:
+    if not isinstance(debug_mode, (int, str)):
+        raise TypeError(f"debug_mode must be a name or a number, but got {type(debug_mode).__name__}")
+    level = _DEBUG_MODES.get(debug_mode) if isinstance(debug_mode, str) else debug_mode
+    if level not in _DEBUG_MODES.values():
+        raise RuntimeError(f"debug_mode must be one of {_DEBUG_MODES}, but got {debug_mode!r}")
+    use_deterministic_algorithms(level != 0, warn_only=level == 1)
+
+
+def get_deterministic_debug_mode() -> int:
+    return 0 if not _settings.deterministic else 1 if _settings.warn_only else 2
+
+
+def set_warn_always(b: bool, /) -> None:
+    """The runtime leaves repeats to Python's warning filters either way."""
+    _settings.warn_always = bool(b)
+
+
+def is_warn_always_enabled() -> bool:
+    return _settings.warn_always
+
+
+def is_vulkan_available() -> bool:
+    return False
+
+
+def is_storage(obj: Any, /) -> bool:
+    return isinstance(obj, (rt.storage.TypedStorage, rt.storage.UntypedStorage))
+
+
+def thread_safe_generator() -> None:
+    """None, for the default generator: only a loader's worker threads have their own, and workers are processes."""
+
+
 def set_float32_matmul_precision(precision: str) -> None:
     if precision not in ("highest", "high", "medium"):
         raise RuntimeError(f"precision must be 'highest', 'high' or 'medium', but got {precision!r}")
@@ -123,18 +139,6 @@ def set_float32_matmul_precision(precision: str) -> None:
 
 def get_float32_matmul_precision() -> str:
     return rt.backends.cuda.matmul.precision
-
-
-def is_autocast_cpu_enabled() -> bool:
-    return is_autocast_enabled("cpu")
-
-
-def get_autocast_cpu_dtype() -> Any:
-    return get_autocast_dtype("cpu")
-
-
-def get_autocast_gpu_dtype() -> Any:
-    return get_autocast_dtype("cuda")
 
 
 def get_device_module(device: Any = None) -> types.ModuleType:

@@ -1,4 +1,4 @@
-"""Autocast regions. On a GPU they are Paddle's; on the CPU they are refused, since its kernels lack half precision."""
+"""Autocast regions. On the CPU they follow torch's rules, and on a GPU Paddle's."""
 
 from __future__ import annotations
 
@@ -12,42 +12,78 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import UnsupportedError, is_tensor
+from paddlify_rt._core.autocast import DEFAULT_DTYPES, state
 
 __all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
 
 _HALVES = {paddle.float16: "float16", paddle.bfloat16: "bfloat16"}
-_DEFAULT_DTYPES = {"cpu": paddle.bfloat16, "cuda": paddle.float16, "xpu": paddle.float16, "mps": paddle.float16}
 
 
 class _Regions(threading.local):
-    """The open regions of one thread, innermost last."""
+    """What closes each open region of one thread, innermost last."""
 
     def __init__(self) -> None:
-        self.stack: list[tuple[autocast, contextlib.ExitStack]] = []
-
-    def innermost(self, device_type: str) -> autocast | None:
-        return next((region for region, _ in reversed(self.stack) if region.device == device_type), None)
+        self.stack: list[contextlib.ExitStack] = []
 
 
 _regions = _Regions()
 
 
 def is_autocast_available(device_type: str) -> bool:
-    return rt.device(device_type).type in _DEFAULT_DTYPES
+    return rt.device(device_type).type in DEFAULT_DTYPES
+
+
+def _kind(device_type: str) -> str:
+    if not is_autocast_available(device_type):
+        raise RuntimeError(f"autocast does not support the device type {device_type!r}")
+    return rt.device(device_type).type
 
 
 def is_autocast_enabled(device_type: str = "cuda") -> bool:
-    region = _regions.innermost(device_type)
-    return region is not None and region._enabled
+    return state.enabled.get(device_type, False)
+
+
+def set_autocast_enabled(*arguments: Any) -> None:
+    """Takes `(device_type, enabled)`, or `(enabled)` for CUDA."""
+    device_type, enabled = arguments if len(arguments) == 2 else ("cuda", *arguments)
+    kind = _kind(device_type)
+    if kind == "cuda" and rt.cuda.is_available() and bool(enabled) != state.enabled[kind]:
+        raise UnsupportedError("on a GPU, autocast can be switched only by an `autocast` region")
+    state.enabled[kind] = bool(enabled)
 
 
 def get_autocast_dtype(device_type: str) -> Any:
-    region = _regions.innermost(device_type)
-    return _DEFAULT_DTYPES[rt.device(device_type).type] if region is None else region.fast_dtype
+    return state.dtypes[_kind(device_type)]
+
+
+def set_autocast_dtype(device_type: str, dtype: Any) -> None:
+    state.dtypes[_kind(device_type)] = dtype
 
 
 def is_autocast_cache_enabled() -> bool:
-    return _regions.stack[-1][0]._cache_enabled if _regions.stack else True
+    return state.cache_enabled
+
+
+def set_autocast_cache_enabled(enabled: bool) -> None:
+    state.cache_enabled = bool(enabled)
+
+
+def clear_autocast_cache() -> None:
+    """Weights are cast afresh for each use, so no cast is ever kept."""
+
+
+def autocast_increment_nesting() -> int:
+    state.nesting += 1
+    return state.nesting
+
+
+def autocast_decrement_nesting() -> int:
+    state.nesting -= 1
+    return state.nesting
+
+
+def _switch(kind: str, enabled: bool, dtype: Any, cache_enabled: bool) -> None:
+    state.enabled[kind], state.dtypes[kind], state.cache_enabled = enabled, dtype, cache_enabled
 
 
 class autocast:
@@ -58,9 +94,7 @@ class autocast:
     ) -> None:
         if not isinstance(device_type, str) or isinstance(device_type, rt.device):
             raise ValueError(f"device_type must be a string such as 'cuda', but got {device_type!r}")
-        if not is_autocast_available(device_type):
-            raise RuntimeError(f"autocast does not support the device type {device_type!r}")
-        self.device = rt.device(device_type).type
+        self.device = _kind(device_type)
         self.fast_dtype = get_autocast_dtype(self.device) if dtype is None else dtype
         if enabled and self.device == "cuda" and not rt.cuda.is_available():
             warnings.warn("CUDA is not available, so autocast is disabled", stacklevel=2)
@@ -72,19 +106,18 @@ class autocast:
         self._cache_enabled = is_autocast_cache_enabled() if cache_enabled is None else cache_enabled
 
     def __enter__(self) -> autocast:
-        if self.device == "cpu" and self._enabled:
-            raise UnsupportedError(
-                "autocast on the CPU would compute in half precision, which Paddle's CPU kernels lack: "
-                "pass enabled=False to compute in float32"
-            )
-        cleanup = contextlib.ExitStack()
-        if self.device == "cuda" and rt.cuda.is_available():
+        kind, cleanup = self.device, contextlib.ExitStack()
+        if kind == "cuda" and rt.cuda.is_available():
             cleanup.enter_context(paddle.amp.auto_cast(self._enabled, dtype=_HALVES.get(self.fast_dtype, "float16")))
-        _regions.stack.append((self, cleanup))
+        cleanup.callback(_switch, kind, state.enabled[kind], state.dtypes[kind], state.cache_enabled)
+        cleanup.callback(autocast_decrement_nesting)
+        _switch(kind, self._enabled, self.fast_dtype, self._cache_enabled)
+        autocast_increment_nesting()
+        _regions.stack.append(cleanup)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _regions.stack.pop()[1].close()
+        _regions.stack.pop().close()
 
     def __call__(self, func: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(func)

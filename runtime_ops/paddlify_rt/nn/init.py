@@ -108,7 +108,7 @@ def trunc_normal_(
     result, rejected = propose()
     while rejected.any():
         values, rejected_again = propose()
-        result, rejected = paddle.where(rejected, values, result), rejected & rejected_again
+        result, rejected = rt.where(rejected, values, result), rejected & rejected_again
     return _overwrite(tensor, result)
 
 

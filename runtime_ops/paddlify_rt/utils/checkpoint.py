@@ -12,21 +12,37 @@ import paddle
 from paddle.base import core
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, exporting, is_tensor
+from paddlify_rt._core import Tensor, exporting, is_tensor
 from paddlify_rt._core.native import same_memory
 from paddlify_rt._core.nodes import user_callback
 from paddlify_rt._core.saved import own_handle, saving_through
 from paddlify_rt.nn.modules._export import traceable
+from paddlify_rt.utils._checkpoint_options import (
+    CheckpointPolicy,
+    DefaultDeviceType,
+    GraphExecGroup,
+    SelectiveCheckpointContext,
+    create_selective_checkpoint_contexts,
+    set_checkpoint_debug_enabled,
+    set_checkpoint_early_stop,
+)
 
 __all__ = [
     "CheckpointError",
     "CheckpointFunction",
+    "CheckpointPolicy",
+    "DefaultDeviceType",
+    "GraphExecGroup",
+    "SelectiveCheckpointContext",
     "check_backward_validity",
     "checkpoint",
     "checkpoint_sequential",
+    "create_selective_checkpoint_contexts",
     "detach_variable",
     "get_device_states",
     "noop_context_fn",
+    "set_checkpoint_debug_enabled",
+    "set_checkpoint_early_stop",
     "set_device_states",
 ]
 
@@ -69,7 +85,7 @@ class _Conditions:
     def __init__(self, args: Any, with_random_state: bool) -> None:
         self._args = args if with_random_state else None
         self._random = (rt.get_rng_state(), get_device_states(args)) if with_random_state else None
-        self._autocast = rt.get_autocast_dtype("cuda"), rt.is_autocast_enabled("cuda")
+        self._autocast = {kind: (rt.get_autocast_dtype(kind), rt.is_autocast_enabled(kind)) for kind in ("cpu", "cuda")}
 
     def _set_random_state(self) -> None:
         if self._random is not None:
@@ -81,7 +97,8 @@ class _Conditions:
         present = _Conditions(self._args, self._random is not None)
         self._set_random_state()
         try:
-            with paddle.enable_grad(), rt.autocast("cuda", *self._autocast):
+            cpu, cuda = (rt.autocast(kind, *settings) for kind, settings in self._autocast.items())
+            with paddle.enable_grad(), cpu, cuda:
                 yield
         finally:
             present._set_random_state()
@@ -195,9 +212,10 @@ def checkpoint(
     respect_saved_tensors_hooks: bool | None = None,
     **kwargs: Any,
 ) -> Any:
-    """`debug` only lengthens torch's error reports and `early_stop` only saves it work: the function reruns in full."""
-    if respect_saved_tensors_hooks:
-        raise UnsupportedError("checkpoint does not support respect_saved_tensors_hooks=True")
+    """`debug` only lengthens torch's error reports and `early_stop` only saves it work: the function reruns in full.
+
+    `respect_saved_tensors_hooks` concerns what a selective checkpoint saves, which here is nothing.
+    """
     if function is None:
         options = {"use_reentrant": use_reentrant, "preserve_rng_state": preserve_rng_state, "debug": debug}
         return _as_decorator(**options, context_fn=context_fn, determinism_check=determinism_check, **kwargs)

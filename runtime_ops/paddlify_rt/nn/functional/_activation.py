@@ -11,10 +11,11 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, wrap_dim, write
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, wrap_dim, write
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
 from ._common import channel_vector, require_float, require_same_dtype
+from ._precision import rounded_once
 
 __all__ = [
     "celu", "celu_", "elu", "elu_", "gelu", "glu", "gumbel_softmax", "hardshrink", "hardsigmoid", "hardswish",
@@ -53,6 +54,7 @@ def tanh(input: Tensor) -> Tensor:
     return rt.tanh(input)
 
 
+@rounded_once
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     if min_val > max_val:
         raise ValueError("min_val cannot be greater than max_val")
@@ -80,11 +82,13 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     return hardtanh(input, 0, 6, inplace)
 
 
+@rounded_once
 def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     require_float(input, "hardsigmoid")
     return _result(input, (hardtanh(input, -3, 3) + 3) / 6, inplace)
 
 
+@rounded_once
 def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     def backward(grad: Tensor, x: Tensor) -> Tensor:
         if building_higher_order():
@@ -95,6 +99,7 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     return _result(input, with_gradient(_C_ops.hardswish, backward, input), inplace)
 
 
+@rounded_once
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     require_float(input, "leaky_relu")
     slope = float(negative_slope)
@@ -113,6 +118,8 @@ def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     return leaky_relu(input, negative_slope, True)
 
 
+@autocast.low_precision
+@rounded_once
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     require_same_dtype(input, weight, "prelu")
     slopes = math.prod(weight.shape)
@@ -143,12 +150,21 @@ def rrelu_(input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: 
 
 def _exponential_unit(x: Tensor, alpha: float, rate: float) -> Tensor:
     require_float(x, "elu")
-    if alpha == 1 and rate == 1:
-        return _C_ops.elu(x, 1.0)
-    positive = x > 0
-    return rt.where(positive, x, (_C_ops.exp(rt.where(positive, 0.0, x) * rate) - 1) * alpha)
+
+    def value(x: Tensor) -> Tensor:
+        if alpha == 1 and rate == 1:
+            return _C_ops.elu(x, 1.0)
+        positive = x > 0
+        return rt.where(positive, x, _C_ops.expm1(rt.where(positive, 0.0, x) * rate) * alpha)
+
+    def backward(grad: Tensor, x: Tensor) -> Tensor:
+        positive = x > 0
+        return rt.where(positive, grad, grad * _C_ops.exp(rt.where(positive, 0.0, x) * rate) * (alpha * rate))
+
+    return with_gradient(value, backward, x)
 
 
+@rounded_once
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     return _result(input, _exponential_unit(input, alpha, 1), inplace)
 
@@ -157,6 +173,7 @@ def elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     return elu(input, alpha, True)
 
 
+@rounded_once
 def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     if alpha == 0:
         raise RuntimeError("alpha cannot be 0 for CELU")
@@ -167,6 +184,7 @@ def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     return celu(input, alpha, True)
 
 
+@rounded_once
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     return _result(input, _exponential_unit(input, _SELU_ALPHA, 1) * _SELU_SCALE, inplace)
 
@@ -175,6 +193,7 @@ def selu_(input: Tensor) -> Tensor:
     return selu(input, True)
 
 
+@rounded_once
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     require_float(input, "silu")
     # The kernel's gradient is NaN below about -88.
@@ -195,6 +214,7 @@ def _gelu_slope(x: Tensor, by_tanh: bool) -> Tensor:
     return (gate + 1 + x * (1 - gate * gate) * (x * x * (3 * cubic) + 1) * rate) * 0.5
 
 
+@rounded_once
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     if approximate not in ("none", "tanh"):
         raise RuntimeError("approximate argument must be either none or tanh")
@@ -207,6 +227,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     return with_gradient(lambda x: _C_ops.gelu(x, by_tanh), backward, input)
 
 
+@rounded_once
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     # Paddle's kernel takes log(1 + t), which is 0 for a small t: fatal to a logarithm or a division that follows.
     def value(x: Tensor) -> Tensor:
@@ -222,6 +243,7 @@ def logsigmoid(input: Tensor) -> Tensor:
     return softplus(input, -1.0, _SOFTPLUS_LINEAR)
 
 
+@rounded_once
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     return _result(input, input * _C_ops.tanh(softplus(input, 1.0, _SOFTPLUS_LINEAR)), inplace)
 
@@ -238,6 +260,7 @@ def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     return rt.where(input.abs() <= lambd, 0, input)
 
 
+@rounded_once
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     if lambd < 0:
         raise RuntimeError(f"lambda must not be negative, but got {lambd}")
@@ -255,6 +278,7 @@ def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     return _threshold(input, threshold, value, True)
 
 
+@rounded_once
 def glu(input: Tensor, dim: int = -1) -> Tensor:
     if input.ndim == 0 or input.shape[wrap_dim(dim, input.ndim)] % 2:
         raise RuntimeError(f"glu halves axis {dim}, whose size must be even, but the shape is {list(input.shape)}")

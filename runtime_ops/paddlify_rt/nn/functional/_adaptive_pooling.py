@@ -8,10 +8,12 @@ import numpy as np
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, exporting, to_array
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, exporting, to_array
+from paddlify_rt._core.dtypes import widen
 
 from ._common import Ints, as_batch, fixed_sizes, kernel_axes, per_axis, require_float
-from ._windows import averages_exactly, flat_cells, kernel_maxima, table_maxima, window_means
+from ._precision import rounded_once
+from ._windows import averages_exactly, flat_cells, kernel_maxima, kernel_pool, table_maxima, window_means
 
 __all__ = [
     "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_avg_pool3d", "adaptive_max_pool1d",
@@ -33,6 +35,7 @@ def _output_extent(x: Tensor, rank: int, output_size: Any) -> list[int]:
     return extent
 
 
+@rounded_once
 def adaptive_average(rank: int, input: Tensor, output_size: Any) -> Tensor:
     x, restore = as_batch(input, rank, "adaptive_avg_pool")
     require_float(x, "adaptive_avg_pool")
@@ -42,9 +45,7 @@ def adaptive_average(rank: int, input: Tensor, output_size: Any) -> Tensor:
             return restore(x.mean(list(range(2, x.ndim)), keepdim=True))
         spans = list(map(_adaptive_spans, fixed_sizes(x, len(extent), "adaptive average pooling"), extent))
         return restore(window_means(x, spans, [ends - starts for starts, ends in spans]))
-    pool, layout = (_C_ops.pool2d, "NCHW") if x.ndim == 4 else (_C_ops.pool3d, "NCDHW")
-    ones, zeros = [1] * len(extent), [0] * len(extent)
-    return restore(pool(x, extent, ones, zeros, False, True, layout, "avg", False, True, "EXPLICIT"))
+    return restore(kernel_pool(x, "avg", [extent, [1] * len(extent), [0] * len(extent)], False, True, True))
 
 
 def _adaptive_spans(size: int, count: int) -> tuple[Any, Any]:
@@ -56,6 +57,7 @@ def _adaptive_cells(size: int, count: int) -> Any:
     return np.minimum(starts[:, None] + np.arange((ends - starts).max()), ends[:, None] - 1)
 
 
+@rounded_once
 def _adaptive_max_pool(rank: int, input: Tensor, output_size: Any, return_indices: bool) -> Any:
     x, restore = as_batch(input, rank, "adaptive_max_pool")
     extent = _output_extent(x, rank, output_size)
@@ -80,6 +82,7 @@ def _fractional_cells(size: int, kernel: int, count: int, samples: Any) -> Any:
     return starts[..., None] + np.arange(kernel)
 
 
+@autocast.full_precision
 def _fractional_max_pool(
     rank: int,
     input: Tensor,
@@ -99,11 +102,12 @@ def _fractional_max_pool(
         output_size = [int(size * ratio) for size, ratio in zip(source, np.broadcast_to(output_ratio, rank))]
     if samples is None:
         samples = rt.rand(batch, channels, rank, dtype=x.dtype, device=x.device)
-    shifts = list(np.moveaxis(to_array(samples)[:batch], -1, 0))
+    shifts = list(np.moveaxis(to_array(widen(samples))[:batch], -1, 0))
     if rank == 2:
         shifts.reverse()  # In 2-D alone, the first sample belongs to the last axis.
     kernel, extent = per_axis(kernel_size, rank, "kernel_size"), per_axis(output_size, rank, "output_size")
-    values, indices = table_maxima(x, flat_cells(list(map(_fractional_cells, source, kernel, extent, shifts)), source))
+    cells = flat_cells(list(map(_fractional_cells, source, kernel, extent, shifts)), source)
+    values, indices = rounded_once(table_maxima)(x, cells)
     return (restore(values), restore(indices)) if return_indices else restore(values)
 
 
@@ -135,14 +139,17 @@ def adaptive_max_pool2d_with_indices(
     return _adaptive_max_pool(2, input, output_size, True)
 
 
+@autocast.full_precision
 def adaptive_avg_pool3d(input: Tensor, output_size: Any) -> Tensor:
     return adaptive_average(3, input, output_size)
 
 
+@autocast.full_precision
 def adaptive_max_pool3d(input: Tensor, output_size: Any, return_indices: bool = False) -> Any:
     return _adaptive_max_pool(3, input, output_size, return_indices)
 
 
+@autocast.full_precision
 def adaptive_max_pool3d_with_indices(
     input: Tensor, output_size: Any, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:

@@ -8,10 +8,11 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, sizes
+from paddlify_rt._core import Tensor, autocast, cast, sizes
 
 from ._common import require_same_dtype
 from ._dropout import dropout
+from ._precision import is_cpu_half
 
 __all__ = ["scaled_dot_product_attention"]
 
@@ -30,6 +31,7 @@ def _check_mask(mask: Tensor, scores: Tensor, query: Tensor) -> None:
         raise RuntimeError(f"attn_mask of shape {list(mask.shape)} does not broadcast to {list(scores.shape)}")
 
 
+@autocast.low_precision
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -44,6 +46,10 @@ def scaled_dot_product_attention(
     require_same_dtype(query, value, "scaled_dot_product_attention")
     if min(query.ndim, key.ndim, value.ndim) < 2 or query.shape[-1] != key.shape[-1]:
         raise RuntimeError(f"A query of shape {list(query.shape)} cannot attend to keys of shape {list(key.shape)}")
+    if is_cpu_half(query):
+        mask = cast(attn_mask, paddle.float32) if attn_mask is not None and is_cpu_half(attn_mask) else attn_mask
+        wide = (cast(x, paddle.float32) for x in (query, key, value))
+        return cast(scaled_dot_product_attention(*wide, mask, dropout_p, is_causal, scale, enable_gqa), query.dtype)
     if enable_gqa:
         key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
     # Paddle's product has no gradient for batches of unequal rank.

@@ -6,12 +6,13 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast
+from paddlify_rt._core import Tensor, autocast, cast
 from paddlify_rt._core.gradients import with_gradient
 
 from ._activation import logsigmoid
 from ._common import channel_vector, has_values, index_range, require_same_dtype, reshape_tail
 from ._linear import linear
+from ._precision import rounded_once
 from ._reduce import chosen_reduction, reduce_loss
 
 __all__ = [
@@ -29,6 +30,7 @@ def _check_class_weight(weight: Tensor | None, scores: Tensor) -> None:
         raise RuntimeError(f"weight must hold one value for each of {scores.shape[1]} classes, but has {weight.shape}")
 
 
+@rounded_once
 def _class_index_loss(
     log_probs: Tensor, target: Tensor, weight: Tensor | None, ignore_index: int, reduction: str, smoothing: float
 ) -> Tensor:
@@ -81,6 +83,7 @@ def _class_probability_loss(
     return reduce_loss(-(terms if weight is None else terms * channel_vector(weight, terms.ndim)).sum(1), reduction)
 
 
+@autocast.full_precision
 def nll_loss(
     input: Tensor,
     target: Tensor,
@@ -95,6 +98,7 @@ def nll_loss(
     )
 
 
+@autocast.full_precision
 def cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -129,8 +133,7 @@ def linear_cross_entropy(
     label_smoothing: float = 0.0,
     options: object = None,
 ) -> Tensor:
-    if options is not None:
-        raise UnsupportedError("linear_cross_entropy does not support options: it always builds all the logits")
+    """`options` choose how torch saves memory. Here all the logits are built at once."""
     if input.ndim not in (1, 2) or linear_weight.ndim < 2 or (input.ndim == 1 and linear_weight.ndim > 2):
         raise RuntimeError(f"An input of {list(input.shape)} does not fit a weight of {list(linear_weight.shape)}")
     scores = linear(input, linear_weight.flatten(0, -2), None if linear_bias is None else linear_bias.flatten())
@@ -156,6 +159,8 @@ def _bernoulli_gradients(grad: Tensor, probability: Tensor, target: Tensor) -> t
     return grad * slope, None if target.stop_gradient else grad * (rt.log(1 - probability) - rt.log(probability))
 
 
+@autocast.full_precision
+@rounded_once
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -175,6 +180,7 @@ def binary_cross_entropy(
     return reduce_loss(losses, chosen_reduction(size_average, reduce, reduction))
 
 
+@autocast.full_precision
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
@@ -193,6 +199,7 @@ def binary_cross_entropy_with_logits(
     return reduce_loss(cast(losses, target.dtype), chosen_reduction(size_average, reduce, reduction))
 
 
+@autocast.full_precision
 def soft_margin_loss(
     input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
 ) -> Tensor:

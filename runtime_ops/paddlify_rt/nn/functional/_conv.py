@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast
 from paddlify_rt._core.gradients import building_higher_order, with_gradient
 
-from ._common import Ints, as_batch, channel_vector, kernel_axes, packed, require_same_dtype
+from ._common import Ints, as_batch, channel_vector, has_values, kernel_axes, packed, per_axis, require_same_dtype
 from ._padding import pad
+from ._precision import rounded_once
 
 __all__ = ["conv1d", "conv2d", "conv3d", "conv_tbc", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"]
 
@@ -128,14 +130,25 @@ def _convolve_transposed(x: Tensor, weight: Tensor, geometry: _Geometry, extra: 
     return with_gradient(lambda x, weight: kernel(x, weight, *arguments), backward, x, weight)
 
 
-def _complex_product(convolve: Any, x: Tensor, weight: Tensor) -> Tensor:
-    """Apply a convolution that has only real kernels to real or complex operands."""
-    if not rt.is_complex(x):
+def _integer_product(convolve: Any, x: Tensor, weight: Tensor) -> Tensor:
+    wide_x, wide_weight = cast(x, paddle.float64), cast(weight, paddle.float64)
+    if has_values(x) and has_values(weight) and float(wide_x.abs().max() * wide_weight.abs().sum()) >= 2**53:
+        raise UnsupportedError("an integer convolution is computed in float64, which cannot hold sums this large")
+    return cast(cast(convolve(wide_x, wide_weight), paddle.int64), x.dtype)
+
+
+def _product(convolve: Any, x: Tensor, weight: Tensor) -> Tensor:
+    """Apply a convolution that has only floating-point kernels to operands of any dtype."""
+    if rt.is_floating_point(x):
         return convolve(x, weight)
+    if not rt.is_complex(x):
+        return _integer_product(convolve, x, weight)
     a, b, c, d = rt.real(x), rt.imag(x), rt.real(weight), rt.imag(weight)
     return rt.complex(convolve(a, c) - convolve(b, d), convolve(a, d) + convolve(b, c))
 
 
+@autocast.low_precision
+@rounded_once
 def _conv(
     rank: int,
     input: Tensor,
@@ -154,10 +167,12 @@ def _conv(
         padded = size + geometry.padding[2 * axis] + geometry.padding[2 * axis + 1]
         if size != -1 and padded <= geometry.dilation[axis] * (window - 1):
             raise RuntimeError(f"Kernel size can't be greater than the padded input size {padded}")
-    output = _complex_product(lambda x, weight: _convolve(x, weight, geometry), x, weight)
+    output = _product(lambda x, weight: _convolve(x, weight, geometry), x, weight)
     return restore(_add_bias(output, bias))
 
 
+@autocast.low_precision
+@rounded_once
 def _conv_transpose(
     rank: int,
     input: Tensor,
@@ -189,7 +204,45 @@ def _conv_transpose(
         whole = _convolve_transposed(x, weight, geometry._replace(padding=[0] * len(geometry.padding)), [])
         return pad(whole, [n for amount, more in zip(amounts[::-1], extra[::-1]) for n in (-amount, more - amount)])
 
-    return restore(_add_bias(_complex_product(convolve, x, weight), bias))
+    return restore(_add_bias(_product(convolve, x, weight), bias))
+
+
+def input_gradient(
+    rank: int,
+    input_size: Sequence[int],
+    weight: Tensor,
+    grad: Tensor,
+    stride: Ints,
+    padding: Ints,
+    dilation: Ints,
+    groups: int,
+) -> Tensor:
+    settings = (per_axis(value, rank, "a convolution's setting") for value in (stride, padding, dilation))
+    axes = zip(list(input_size)[-rank:], list(grad.shape)[-rank:], list(weight.shape)[2:], *settings)
+    extra = [
+        size + 2 * amount - (count - 1) * step - gap * (window - 1) - 1
+        for size, count, window, step, amount, gap in axes
+    ]
+    return autocast.uncast(_conv_transpose)(rank, grad, weight, None, stride, padding, extra, groups, dilation)
+
+
+@rounded_once
+def weight_gradient(
+    rank: int,
+    input: Tensor,
+    weight_size: Sequence[int],
+    grad: Tensor,
+    stride: Ints,
+    padding: Ints,
+    dilation: Ints,
+    groups: int,
+) -> Tensor:
+    weight = input.new_empty(list(weight_size))
+    shaped = _kernel_weight(weight, rank)
+    x, grad = as_batch(input, rank, "conv")[0], as_batch(grad, rank, "conv")[0]
+    geometry = _geometry(shaped, rank, stride, padding, dilation, groups)
+    _check_channels(x, shaped, groups, shaped.shape[1] * groups)
+    return _weight_gradient(x, grad, shaped, geometry).reshape(weight.shape)
 
 
 def conv1d(

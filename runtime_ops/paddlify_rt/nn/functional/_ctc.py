@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, is_tensor, to_array
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, from_array, is_tensor, to_array
 from paddlify_rt._core.gradients import building_higher_order, with_gradient
 
+from ._precision import rounded_once
 from ._reduce import reduce_loss
 
 __all__ = ["ctc_loss"]
@@ -73,6 +74,8 @@ def _label_sequences(targets: Any, lengths: Any, classes: int) -> list[Any]:
     return sequences
 
 
+@autocast.full_precision
+@rounded_once
 def ctc_loss(
     log_probs: Tensor,
     targets: Tensor,

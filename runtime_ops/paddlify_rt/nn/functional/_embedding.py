@@ -11,9 +11,12 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, kernels, to_array
+from paddlify_rt._core.dtypes import widen
 from paddlify_rt._core.gradients import needs_gradient
+from paddlify_rt._core.sparse_gradients import track_lookup
 
 from ._common import has_values, index_range, select
+from ._precision import rounded_once
 
 __all__ = ["embedding", "embedding_bag", "one_hot"]
 
@@ -65,6 +68,7 @@ def embedding(
         return rows
     if sparse:
         warnings.warn("sparse=True gives the embedding a dense gradient with the same values", stacklevel=2)
+        track_lookup(weight, input, rows)
     if scale_grad_by_freq:
         counts = rt.bincount(input.flatten())[input].unsqueeze(-1)
         rows = rows.detach() + (rows - rows.detach()) / counts
@@ -77,6 +81,7 @@ def _bag_maxima(rows: Tensor, counted: Tensor) -> Tensor:
     return rt.where(counted.any(1), best, 0.0)
 
 
+@rounded_once
 def _ragged_bags(rows: Tensor, counted: Tensor, offsets: Tensor, mode: str, include_last_offset: bool) -> Tensor:
     if exporting():
         raise UnsupportedError("embedding_bag can be exported only with 2-D input")
@@ -122,9 +127,9 @@ def embedding_bag(
         input, weight = weight, input
     if (input.ndim, None if offsets is None else offsets.ndim) not in ((2, None), (1, 1)):
         raise ValueError("embedding_bag takes 2D input without offsets, or 1D input with 1D offsets")
-    if scale_grad_by_freq:
-        raise UnsupportedError("embedding_bag does not support scale_grad_by_freq")
-    rows = embedding(input, weight, None, max_norm, norm_type, sparse=sparse)
+    if scale_grad_by_freq and mode == "max":
+        raise ValueError("max mode does not support scaling the gradient by the frequency")
+    rows = embedding(input, weight, None, max_norm, norm_type, scale_grad_by_freq, sparse)
     if per_sample_weights is not None:
         if mode != "sum":
             raise NotImplementedError(f"per_sample_weights is only supported for mode='sum', but got mode='{mode}'")
@@ -139,6 +144,22 @@ def embedding_bag(
         return _bag_maxima(rows, counted)
     sums = rt.where(counted, rows, 0.0).sum(1)
     return sums if mode == "sum" else sums / rt.clamp(counted.sum(1), min=1)
+
+
+def bag_records(
+    indices: Tensor, weight: Tensor, offsets: Tensor, bags: int, mode: str, padding_idx: int | None
+) -> list[Tensor]:
+    """The bag of each index, the size of each bag, and the rows that hold its maxima (in other modes, its size)."""
+    listed, starts = to_array(indices), to_array(offsets)
+    owners = np.searchsorted(starts[:bags], np.arange(len(listed)), "right") - 1
+    counted = listed != padding_row(padding_idx, weight.shape[0])
+    lengths = winners = np.bincount(owners[counted], minlength=bags)
+    if mode == "max":
+        table, winners = to_array(widen(weight.detach())), np.zeros((bags, weight.shape[1]))
+        for bag in np.flatnonzero(lengths):
+            rows = listed[counted & (owners == bag)]
+            winners[bag] = rows[table[rows].argmax(0)]
+    return [from_array(record.astype(listed.dtype), like=indices) for record in (owners, lengths, winners)]
 
 
 def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:

@@ -14,11 +14,12 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, exporting, from_array, sizes
+from paddlify_rt._core import Tensor, autocast, cast, exporting, from_array, sizes
 from paddlify_rt._core.gradients import needs_gradient
 
 from ._common import fixed_sizes, packed, require_float, require_same_dtype, reshape_tail
 from ._padding import pad
+from ._precision import rounded_once
 from ._taps import cubic_weights
 
 __all__ = ["affine_grid", "grid_sample"]
@@ -65,6 +66,8 @@ def _axis_taps(
     return [(_C_ops.clip(cell, 0, size + 1), weight) for cell, weight in zip(bounded, weights)]
 
 
+@autocast.full_precision
+@rounded_once
 def grid_sample(
     input: Tensor, grid: Tensor, mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool | None = None
 ) -> Tensor:
@@ -115,5 +118,5 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
         raise RuntimeError(f"Expected {size[0]} matrices, but got {theta.shape[0]}")
     lines = [np.linspace(-1, 1, n) * (n > 1 if align_corners else (n - 1) / n) for n in extent]
     homogeneous = np.stack([*np.meshgrid(*lines, indexing="ij")[::-1], np.ones(extent)], -1).reshape(-1, rank + 1)
-    points = _C_ops.matmul(cast(from_array(homogeneous, like=theta), theta.dtype), theta, False, True)
+    points = rt.matmul(cast(from_array(homogeneous, like=theta), theta.dtype), theta.mT)
     return reshape_tail(points, 1, [*extent, rank])

@@ -12,8 +12,9 @@ from paddle import _C_ops
 
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, is_tensor
 
-from ._adaptive_pooling import adaptive_average
+from ._adaptive_pooling import adaptive_average, adaptive_avg_pool3d
 from ._common import has_values, per_axis, require_float, select
+from ._precision import rounded_once
 from ._taps import Resampling, antialias_taps, fixed_point, interpolation_taps, nearest_cells
 
 __all__ = ["interpolate", "upsample", "upsample_bilinear", "upsample_nearest"]
@@ -70,7 +71,7 @@ def interpolate(
     if min(*source, *target) < 1:
         raise RuntimeError(f"Input and output sizes should be greater than 0, but got {source} and {target}")
     if mode == "area":
-        return adaptive_average(rank, input, target)
+        return adaptive_avg_pool3d(input, target) if rank == 3 else adaptive_average(rank, input, target)
     if recompute_scale_factor:
         factors = [None] * rank
     axes = [Resampling(*settings, bool(align_corners)) for settings in zip(source, target, factors)]
@@ -80,6 +81,7 @@ def interpolate(
     return input.clone() if output is input else output
 
 
+@rounded_once
 def _resize_nearest(x: Tensor, axes: list[Resampling], mode: str) -> Tensor:
     # torch has two CPU kernels. The one for small images works in float32 and ignores the factor for sizes 1x and 2x.
     small_image = len(axes) == 2 and axes[0].target + axes[1].target <= 128

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast
+from paddlify_rt._core import Tensor, autocast, cast
 
 from ._distance import pairwise_distance
 from ._embedding import one_hot
@@ -28,6 +28,7 @@ def _require_equal_ranks(*tensors: Tensor) -> None:
         raise RuntimeError(f"Expected tensors with equally many dimensions, got {[list(t.shape) for t in tensors]}")
 
 
+@autocast.full_precision
 def hinge_embedding_loss(
     input: Tensor,
     target: Tensor,
@@ -40,6 +41,7 @@ def hinge_embedding_loss(
     return reduce_loss(losses, chosen_reduction(size_average, reduce, reduction))
 
 
+@autocast.full_precision
 def margin_ranking_loss(
     input1: Tensor,
     input2: Tensor,
@@ -53,6 +55,7 @@ def margin_ranking_loss(
     return reduce_loss(_hinge(margin - target * (input1 - input2)), chosen_reduction(size_average, reduce, reduction))
 
 
+@autocast.full_precision
 def cosine_embedding_loss(
     input1: Tensor,
     input2: Tensor,
@@ -90,6 +93,7 @@ def triplet_margin_with_distance_loss(
     return reduce_loss(_hinge(margin + near - far), reduction)
 
 
+@autocast.full_precision
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -113,6 +117,7 @@ def triplet_margin_loss(
     )
 
 
+@autocast.full_precision
 def multi_margin_loss(
     input: Tensor,
     target: Tensor,
@@ -140,6 +145,7 @@ def multi_margin_loss(
     )
 
 
+@autocast.full_precision
 def multilabel_margin_loss(
     input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
 ) -> Tensor:

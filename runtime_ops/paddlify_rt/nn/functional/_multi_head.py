@@ -8,7 +8,7 @@ from typing import Any
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, sizes
+from paddlify_rt._core import Tensor, autocast, cast, sizes
 
 __all__ = [
     "_canonical_mask",
@@ -25,8 +25,7 @@ def additive_mask(mask: Tensor | None, dtype: Any, name: str) -> Tensor | None:
         return mask
     if mask.dtype != paddle.bool:
         raise AssertionError(f"{name} must be a bool or floating tensor, not {mask.dtype}")
-    zeros = paddle.zeros_like(mask, dtype=dtype)
-    return paddle.where(mask, paddle.full_like(zeros, -math.inf), zeros)
+    return rt.zeros_like(mask, dtype=dtype).masked_fill(mask, -math.inf)
 
 
 def _canonical_mask(
@@ -80,7 +79,7 @@ def _split_heads(x: Tensor, heads: int, width: int) -> Tensor:
 
 def _append_position(x: Tensor, vector: Tensor) -> Tensor:
     batch, heads, _, width = sizes(x)
-    return paddle.concat([x, paddle.expand(paddle.reshape(vector, [1, heads, 1, width]), [batch, heads, 1, width])], 2)
+    return rt.cat([x, paddle.expand(paddle.reshape(vector, [1, heads, 1, width]), [batch, heads, 1, width])], 2)
 
 
 def _score_mask(
@@ -100,7 +99,7 @@ def _score_mask(
         padding_mask = paddle.unsqueeze(padding_mask, [1, 2])
         mask = padding_mask if mask is None else mask + padding_mask
     if mask is not None and extra_keys:
-        mask = paddle.concat([mask, *[paddle.zeros_like(mask[..., :1])] * extra_keys], -1)
+        mask = rt.cat([mask, *[paddle.zeros_like(mask[..., :1])] * extra_keys], -1)
     return mask
 
 
@@ -176,11 +175,13 @@ def multi_head_attention_forward(
     dropout_p = dropout_p if training else 0.0
     weights = None
     if need_weights:
-        scores = paddle.matmul(q * math.sqrt(1 / width), k, transpose_y=True)
-        weights = functional.softmax(scores if mask is None else scores + mask, dim=-1)
+        scores = rt.matmul(q * math.sqrt(1 / width), k.mT)
+        if mask is not None:
+            scores = scores + (cast(mask, scores.dtype) if autocast.active() else mask)
+        weights = functional.softmax(scores, dim=-1)
         weights = functional.dropout(weights, dropout_p) if dropout_p > 0 else weights
-        attended = paddle.matmul(weights, v)
-        weights = paddle.mean(weights, axis=1) if average_attn_weights else weights
+        attended = rt.matmul(weights, v)
+        weights = rt.mean(weights, 1) if average_attn_weights else weights
     else:
         attended = functional.scaled_dot_product_attention(q, k, v, mask, dropout_p, is_causal)
 

@@ -14,11 +14,12 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, exporting, sizes, write
+from paddlify_rt._core import Tensor, autocast, cast, exporting, sizes, write
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
 from ._common import Ints, channel_vector, per_axis, require_float, reshape_tail
 from ._padding import pad
+from ._precision import rounded_once
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
 
@@ -70,7 +71,8 @@ def _with_batch_statistics(
     x: Tensor, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Normalise each channel of `x`. Also returns the channels' means and biased variances."""
-    if exporting() or x.ndim > 5 or x.dtype is paddle.float64:
+    # The kernel passes a lone value through unchanged.
+    if exporting() or x.ndim > 5 or x.dtype is paddle.float64 or math.prod(x.shape) == x.shape[1]:
         mean, centred, variance = _moments(x, [0, *range(2, x.ndim)])
         output = _scale_channels(centred * _C_ops.rsqrt(variance + eps), weight, bias)
         return output, mean.detach().flatten(), variance.detach().flatten()
@@ -134,6 +136,21 @@ def batch_norm(
 ) -> Tensor:
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm needs a positive eps in training and no negative one ever, but got {eps}")
+    if training and input.ndim > 1 and all(size == 1 for size in (input.shape[0], *list(input.shape)[2:])):
+        raise ValueError(f"Expected more than 1 value per channel when training, got input size {list(input.shape)}")
+    return normalize_channels(input, running_mean, running_var, weight, bias, training, momentum, eps)
+
+
+def normalize_channels(
+    input: Tensor,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+) -> Tensor:
     x = _widened(input, "batch_norm")
     mean, variance, weight, bias = _channel_operands(
         x, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias
@@ -144,8 +161,6 @@ def batch_norm(
         return cast(_scale_channels(x.clone(), weight, bias), input.dtype)
     batch, _, *extent = sizes(x)
     count = math.prod(extent, start=batch)
-    if isinstance(count, int) and count == 1:
-        raise ValueError(f"Expected more than 1 value per channel when training, got input size {list(x.shape)}")
     output, mean, variance = _with_batch_statistics(x, weight, bias, eps)
     _track(running_mean, mean, momentum)
     if running_var is not None:
@@ -159,9 +174,6 @@ def _standardize_groups(x: Tensor, groups: int, eps: float) -> Tensor:
     if exporting():
         return _C_ops.reshape(_standardize(reshape_tail(x, 1, [groups, -1]), [2], eps), list(sizes(x)))
     rows = _C_ops.reshape(x, [1, x.shape[0] * groups, -1])
-    if rows.shape[2] == 1:
-        # The kernel passes a lone value through unchanged.
-        return _C_ops.reshape(_standardize(rows, [2], eps), x.shape)
     return _C_ops.reshape(_with_batch_statistics(rows, None, None, eps)[0], x.shape)
 
 
@@ -193,12 +205,16 @@ def instance_norm(
 def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
+    if -1 not in input.shape and math.prod(input.shape) == num_groups:
+        raise ValueError(f"Expected more than 1 value per channel when training, got input size {list(input.shape)}")
+    return normalize_groups(input, num_groups, weight, bias, eps)
+
+
+def normalize_groups(input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
     x = _widened(input, "group_norm")
     weight, bias = _channel_operands(x, weight=weight, bias=bias)
     if num_groups < 1 or (x.shape[1] != -1 and x.shape[1] % num_groups):
         raise RuntimeError(f"Expected the {x.shape[1]} channels to be divisible by num_groups={num_groups}")
-    if -1 not in x.shape and math.prod(x.shape) == num_groups:
-        raise ValueError(f"Expected more than 1 value per channel when training, got input size {list(x.shape)}")
     return cast(_scale_channels(_standardize_groups(x, num_groups, eps), weight, bias), input.dtype)
 
 
@@ -271,10 +287,38 @@ def rms_norm(input: Tensor, normalized_shape: Ints, weight: Tensor | None = None
     return cast(output, input.dtype)
 
 
+def channel_sums(x: Tensor, before: int, after: int) -> Tensor:
+    """For each channel, the sum over it and so many of its neighbours on either side."""
+    channels, padded = x.shape[1], pad(x, [0, 0] * (x.ndim - 2) + [before, after])
+    return sum((padded[:, start + 1 : start + 1 + channels] for start in range(before + after)), padded[:, :channels])
+
+
+@rounded_once
+def _channel_means(x: Tensor, size: int) -> Tensor:
+    total = channel_sums(x, size // 2, (size - 1) // 2)
+    return total / size if rt.is_floating_point(x) else rt.div(total, size, rounding_mode="trunc")
+
+
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     if input.ndim < 3:
         raise ValueError(f"Expected 3D or higher dimensionality input (got {input.ndim} dimensions)")
-    squares = pad(input * input, [0, 0] * (input.ndim - 2) + [size // 2, (size - 1) // 2])
-    channels = input.shape[1]
-    neighbourhood = sum((squares[:, start : start + channels] for start in range(1, size)), squares[:, :channels])
-    return input / (neighbourhood * (alpha / size) + k) ** beta
+    # Above three dimensions torch averages with `avg_pool3d`, which autocast runs in float32.
+    average = _channel_means if input.ndim == 3 else autocast.full_precision(_channel_means)
+    return input / (average(input * input, size) * alpha + k) ** beta
+
+
+def cross_map_response_norm(input: Tensor, size: int, alpha: float, beta: float, k: float) -> Tensor:
+    """In torch the first channel never leaves the window, and the gradient's window is one channel early."""
+    reach = (size - 1) // 2
+
+    def scale(x: Tensor) -> Tensor:
+        squares = x * x
+        first = squares[:, :1]
+        return (channel_sums(pad(squares[:, 1:], [0, 0, 0, 0, 1, 0]), reach, reach) + first) * (alpha / size) + k
+
+    def backward(grad: Tensor, x: Tensor) -> Tensor:
+        divisor, before = scale(x), (size + 1) // 2
+        direct = grad * divisor**-beta
+        return direct - x * channel_sums(direct * x / divisor, before, size - 1 - before) * (2 * alpha * beta / size)
+
+    return with_gradient(lambda x: x * scale(x) ** -beta, backward, input)

@@ -10,9 +10,10 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, sizes
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, sizes
 
 from ._common import fixed_sizes, packed, select
+from ._precision import is_cpu_half, rounded_once
 
 __all__ = ["pad"]
 
@@ -38,7 +39,9 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     elif mode == "circular":
         padded = _pad_from_edges(_crop(input, pairs), _growth(pairs), mode)
     else:
-        padded = _pad_from_edges(input, pairs, mode)
+        # Autocast passes over three-dimensional reflection alone.
+        extend = _pad_from_edges if (mode, len(pairs)) == ("reflect", 3) else autocast.full_precision(_pad_from_edges)
+        padded = extend(input, pairs, mode)
     return padded
 
 
@@ -61,7 +64,7 @@ def _pad_constant(x: Tensor, pairs: _Pairs, value: float) -> Tensor:
         return x.clone()
     if x.dtype in (paddle.bool, paddle.uint8, paddle.int8, paddle.int16):
         return cast(_pad_constant(cast(x, paddle.int32), pairs, int(value)), x.dtype)
-    if x.dtype == paddle.float16:
+    if is_cpu_half(x):
         return cast(_pad_constant(cast(x, paddle.float32), pairs, value), x.dtype)
     # The kernel's second derivative repeats the fill value, so it is right only for zero.
     if value == 0 and x.ndim <= _HIGHEST_KERNEL_RANK and 0 not in x.shape:
@@ -78,6 +81,7 @@ def _filler(x: Tensor, axis: int, width: int, value: float) -> Tensor:
     return rt.full(shape, value, dtype=x.dtype, device=x.device)
 
 
+@rounded_once
 def _pad_from_edges(x: Tensor, pairs: _Pairs, mode: str) -> Tensor:
     rank = len(pairs)
     for size, pair in zip(list(x.shape)[-rank:], pairs):

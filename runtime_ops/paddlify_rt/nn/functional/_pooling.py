@@ -11,16 +11,18 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, exporting
+from paddlify_rt._core import Tensor, autocast, exporting
 from paddlify_rt._core.gradients import with_gradient
 
 from ._common import Ints, as_batch, fixed_sizes, has_values, index_range, per_axis, require_float, reshape_tail
 from ._padding import pad
+from ._precision import rounded_once
 from ._windows import (
     Sliding,
     averages_exactly,
     flat_cells,
     kernel_maxima,
+    kernel_pool,
     sliding_axes,
     table_maxima,
     take_cells,
@@ -35,11 +37,10 @@ __all__ = [
 
 
 def _kernel_pool(x: Tensor, axes: list[Sliding], kind: str, ceil_mode: bool, skip_padding: bool) -> Tensor:
-    _, kernel, stride, padding, _ = map(list, zip(*axes))
-    pool, layout = (_C_ops.pool2d, "NCHW") if x.ndim == 4 else (_C_ops.pool3d, "NCDHW")
-    return pool(x, kernel, stride, padding, ceil_mode, skip_padding, layout, kind, False, False, "EXPLICIT")
+    return kernel_pool(x, kind, list(map(list, zip(*axes)))[1:4], ceil_mode, skip_padding, False)
 
 
+@rounded_once
 def _max_pool(
     rank: int,
     input: Tensor,
@@ -66,6 +67,7 @@ def _max_pool(
     return (restore(values), restore(indices)) if return_indices else restore(values)
 
 
+@rounded_once
 def _avg_pool(
     rank: int,
     input: Tensor,
@@ -77,7 +79,8 @@ def _avg_pool(
     divisor_override: int | None,
 ) -> Tensor:
     x, restore = as_batch(input, rank, "avg_pool")
-    require_float(x, "avg_pool")
+    if x.dtype != paddle.int64:
+        require_float(x, "avg_pool")
     axes = sliding_axes(x, rank, kernel_size, stride, padding, 1, ceil_mode)
     if divisor_override == 0:
         raise RuntimeError("divisor must be not zero")
@@ -100,13 +103,16 @@ def _lp_pool(
     if math.isinf(norm_type):
         sign = math.copysign(1, norm_type)
         return _max_pool(rank, input.abs() * sign, kernel_size, stride, 0, 1, ceil_mode, False) * sign
-    sums = _avg_pool(rank, input**norm_type, kernel_size, stride, 0, ceil_mode, True, None)
+    average = autocast.full_precision(_avg_pool) if rank == 3 else _avg_pool
+    sums = average(rank, input**norm_type, kernel_size, stride, 0, ceil_mode, True, None)
     sums = sums * math.prod(per_axis(kernel_size, rank, "kernel_size"))
     # A window of zeros has gradient zero, not the root's infinite slope.
     empty = sums == 0
     return rt.where(empty, 0.0 if norm_type > 0 else math.inf, rt.where(empty, 1.0, sums) ** (1 / norm_type))
 
 
+@autocast.full_precision
+@rounded_once
 def _max_unpool(
     rank: int,
     input: Tensor,
@@ -260,7 +266,8 @@ def max_pool3d(
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
-    return _max_pool(3, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
+    pool = _max_pool if return_indices else autocast.full_precision(_max_pool)
+    return pool(3, input, kernel_size, stride, padding, dilation, ceil_mode, return_indices)
 
 
 def max_pool3d_with_indices(
@@ -275,6 +282,7 @@ def max_pool3d_with_indices(
     return _max_pool(3, input, kernel_size, stride, padding, dilation, ceil_mode, True)
 
 
+@autocast.full_precision
 def avg_pool3d(
     input: Tensor,
     kernel_size: Ints,

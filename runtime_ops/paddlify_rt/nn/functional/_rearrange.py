@@ -12,6 +12,7 @@ from paddlify_rt._core import Tensor, sizes
 from paddlify_rt._core.gradients import with_adjoint
 
 from ._common import Ints, as_batch, packed, per_axis, select
+from ._precision import rounded_once
 from ._windows import Sliding
 
 __all__ = ["channel_shuffle", "fold", "native_channel_shuffle", "pixel_shuffle", "pixel_unshuffle", "unfold"]
@@ -34,12 +35,14 @@ def _patch_maps(
     return (lambda x: _C_ops.unfold(x, *settings)), (lambda x: _C_ops.fold(x, extent, *settings)), axes
 
 
+@rounded_once
 def unfold(input: Tensor, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1) -> Tensor:
     x, restore = as_batch(input, 2, "unfold")
     to_columns, to_images, _ = _patch_maps(list(x.shape)[2:], kernel_size, dilation, padding, stride)
     return restore(with_adjoint(to_columns, to_images, x))
 
 
+@rounded_once
 def fold(
     input: Tensor, output_size: Ints, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
 ) -> Tensor:

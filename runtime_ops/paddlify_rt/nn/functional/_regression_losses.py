@@ -6,10 +6,11 @@ import math
 import warnings
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, is_tensor
+from paddlify_rt._core import Tensor, autocast, is_tensor
 
 from ._common import has_values
 from ._distance import floor_value
+from ._precision import rounded_once
 from ._reduce import chosen_reduction, reduce_loss
 
 __all__ = ["gaussian_nll_loss", "huber_loss", "kl_div", "l1_loss", "mse_loss", "poisson_nll_loss", "smooth_l1_loss"]
@@ -35,6 +36,7 @@ def _huber(residual: Tensor, delta: float) -> Tensor:
     return rt.where(distance < delta, residual * residual * 0.5, (distance - 0.5 * delta) * delta)
 
 
+@autocast.full_precision
 def l1_loss(
     input: Tensor,
     target: Tensor,
@@ -47,6 +49,8 @@ def l1_loss(
     return reduce_loss(losses, chosen_reduction(size_average, reduce, reduction), weight)
 
 
+@autocast.full_precision
+@rounded_once
 def mse_loss(
     input: Tensor,
     target: Tensor,
@@ -60,6 +64,8 @@ def mse_loss(
     return reduce_loss(losses, chosen_reduction(size_average, reduce, reduction), weight)
 
 
+@autocast.full_precision
+@rounded_once
 def smooth_l1_loss(
     input: Tensor,
     target: Tensor,
@@ -75,6 +81,8 @@ def smooth_l1_loss(
     return reduce_loss(losses, chosen_reduction(size_average, reduce, reduction))
 
 
+@autocast.full_precision
+@rounded_once
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
 ) -> Tensor:
@@ -83,6 +91,7 @@ def huber_loss(
     return reduce_loss(_weighted(_huber(_residual(input, target), delta), weight, input), reduction)
 
 
+@autocast.full_precision
 def kl_div(
     input: Tensor,
     target: Tensor,
@@ -97,6 +106,7 @@ def kl_div(
     return total / input.size(0) if reduction == "batchmean" and input.ndim else total
 
 
+@autocast.full_precision
 def poisson_nll_loss(
     input: Tensor,
     target: Tensor,

@@ -13,7 +13,7 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, kernels
-from paddlify_rt._core.gradients import needs_gradient
+from paddlify_rt._core.gradients import needs_gradient, with_adjoint
 
 from ._common import Ints, has_values, kernel_axes, reshape_tail, select
 from ._padding import pad
@@ -82,7 +82,24 @@ def sliding_axes(
 
 def averages_exactly(x: Tensor) -> bool:
     """Whether Paddle's average pooling suits `x`. Its gradient divides in float32 whatever the dtype."""
-    return x.dtype != paddle.float64 and 0 not in x.shape
+    return x.dtype not in (paddle.float64, paddle.int64) and 0 not in x.shape
+
+
+def kernel_pool(
+    x: Tensor, kind: str, window: Sequence[list[int]], ceil_mode: bool, skip_padding: bool, adaptive: bool
+) -> Tensor:
+    """Paddle's pooling. The `window` is the kernel size (if `adaptive`, the output size), stride and padding."""
+    layout = "NCHW" if x.ndim == 4 else "NCDHW"
+    arguments = (*window, ceil_mode, skip_padding, layout, kind, False, adaptive, "EXPLICIT")
+    if x.ndim == 4:
+        return _C_ops.pool2d(x, *arguments)
+    shape = list(x.shape)
+
+    # In three dimensions the kernel has no second derivative. A maximum is taken here only in a graph.
+    def spread(grad: Tensor) -> Tensor:
+        return _C_ops.pool3d_grad(_C_ops.full(shape, 0, grad.dtype, grad.place), grad, grad, *arguments)
+
+    return with_adjoint(lambda x: _C_ops.pool3d(x, *arguments), spread, x)
 
 
 def window_means(x: Tensor, spans: Sequence[tuple[Any, Any]], counts: Sequence[Any]) -> Tensor:
@@ -95,7 +112,8 @@ def window_means(x: Tensor, spans: Sequence[tuple[Any, Any]], counts: Sequence[A
         cells[(cells < 0) | (cells >= np.minimum(ends, size))] = size
         x = reshape_tail(select(x, cells.ravel(), axis), axis, [*cells.shape, *list(x.shape)[axis + 1 :]]).sum(axis)
     divisors = functools.reduce(np.multiply.outer, counts, np.ones(()))
-    return x / cast(from_array(np.asarray(divisors), like=x), x.dtype)
+    divisor = cast(from_array(np.asarray(divisors), like=x), x.dtype)
+    return x / divisor if rt.is_floating_point(x) else rt.div(x, divisor, rounding_mode="trunc")
 
 
 def take_cells(x: Tensor, indices: Tensor) -> Tensor:

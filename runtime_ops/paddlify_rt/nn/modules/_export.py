@@ -15,7 +15,7 @@ from paddle.jit.dy2static.convert_call_func import convert_call
 from paddle.jit.dy2static.function_spec import FunctionSpec
 from paddle.pir.core import _convert_into_value as as_value
 
-from paddlify_rt._core import Tensor
+from paddlify_rt._core import Tensor, UnsupportedError
 
 __all__ = ["as_value", "captured_tensors", "remember_state", "traceable", "traceable_forward", "tracing"]
 
@@ -35,6 +35,8 @@ def traceable(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def traceable_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
+    if _paddle_trace is None and tracing():
+        raise UnsupportedError(f"a module can be exported with Paddle 3.3 or later, and this is {paddle.__version__}")
     # Anything but a bound method was put on the instance by Paddle, and is transformed already.
     return traceable(forward) if inspect.ismethod(forward) else forward
 
@@ -74,7 +76,7 @@ def _store_rebound_buffers(journal: _Journal, program: Any) -> None:
                 paddle.assign(new, target)
 
 
-_paddle_trace = program_translator.graph_tracing_guard
+_paddle_trace: Any = getattr(program_translator, "graph_tracing_guard", None)
 
 
 @contextlib.contextmanager

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
-import paddle
-
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, is_tensor, sizes
+from paddlify_rt._core import Tensor, autocast, is_tensor, sizes
 from paddlify_rt.nn import init
 from paddlify_rt.nn.parameter import Parameter
 from paddlify_rt.nn.utils._packing import PackedLayout
 from paddlify_rt.nn.utils.rnn import PackedSequence
 
-from ._recurrence import GATES, State, Weights, project_input, run_layer, step
+from ._cells import GATES, State, Weights, project_input, step
+from ._recurrence import run_layers
 from .module import Module
 
 __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
@@ -34,8 +34,12 @@ def _describe(module: Module, **defaults: Any) -> str:
     return ", ".join([str(module.input_size), str(module.hidden_size), *changed])
 
 
+def _casting() -> bool:
+    return autocast.active() or rt.is_autocast_enabled()
+
+
 def _check_features(input: Tensor, weight: Tensor, size: int) -> None:
-    if input.dtype != weight.dtype and not rt.is_autocast_enabled():
+    if input.dtype != weight.dtype and not _casting():
         raise ValueError(f"the input is {input.dtype}, but the weights are {weight.dtype}")
     if input.shape[-1] not in (size, -1):
         raise RuntimeError(f"the input has {input.shape[-1]} features, but input_size is {size}")
@@ -52,9 +56,58 @@ def _initial_state(hx: Any, like: Tensor, shapes: list[list[Any]]) -> State:
         known = [(a, b) for a, b in zip(part.shape, shape) if a >= 0 and isinstance(b, int)]
         if part.ndim != len(shape) or any(a != b for a, b in known):
             raise RuntimeError(f"Expected hidden size {tuple(shape)}, got {list(part.shape)}")
-        if part.dtype != like.dtype and not rt.is_autocast_enabled():
+        if part.dtype != like.dtype and not _casting():
             raise RuntimeError(f"the hidden state is {part.dtype}, but the input is {like.dtype}")
     return state
+
+
+def advance_cell(mode: str, input: Tensor, hx: Any, weights: Weights) -> State:
+    if input.ndim not in (1, 2):
+        raise ValueError(f"a recurrent cell needs 1-D or 2-D input, not {input.ndim}-D")
+    _check_features(input, weights.weight_ih, weights.weight_ih.shape[1])
+    shapes = [[*sizes(input)[:-1], weights.weight_hh.shape[1]]] * (2 if mode == "LSTM" else 1)
+    return step(mode, project_input(input, weights), _initial_state(hx, input, shapes), weights)
+
+
+def run_flat_weights(
+    mode: str,
+    x: Tensor,
+    hx: Any,
+    params: Sequence[Tensor],
+    has_biases: bool,
+    layers: int,
+    directions: int,
+    dropout: float,
+    layout: PackedLayout | None,
+) -> tuple[Tensor, State]:
+    """Run layers whose weights come as one list. Paddle's kernel trusts their shapes, so those are checked."""
+    plain = 4 if has_biases else 2
+    each, rest = divmod(len(params), layers * directions)
+    if rest or each not in (plain, plain + (mode == "LSTM")) or x.ndim != 3:
+        raise RuntimeError(f"{len(params)} weights and {x.ndim}-D input do not fit {layers} recurrent layers")
+    hidden_size, output_size = params[0].shape[0] // GATES[mode], params[1].shape[-1]
+    _check_features(x, params[0], params[0].shape[-1])
+    weights = []
+    for index in range(layers * directions):
+        inputs = output_size * directions if index >= directions else params[0].shape[-1]
+        shapes = _weight_shapes(mode, inputs, hidden_size, has_biases, output_size * (each > plain))
+        own = params[index * each : (index + 1) * each]
+        if [list(weight.shape) for weight in own] != list(shapes.values()):
+            raise RuntimeError(f"Expected weights of shapes {shapes}, got {[list(weight.shape) for weight in own]}")
+        weights.append(Weights(**dict(zip(shapes, own))))
+    widths = [output_size, hidden_size][: 2 if mode == "LSTM" else 1]
+    state = _initial_state(hx, x, [[len(weights), sizes(x)[1], width] for width in widths])
+    return run_layers(mode, x, state, weights, directions, dropout, layout)
+
+
+def _weight_shapes(mode: str, input_size: int, hidden_size: int, bias: bool, proj_size: int) -> dict[str, list[int]]:
+    rows = GATES[mode] * hidden_size
+    return {
+        "weight_ih": [rows, input_size],
+        "weight_hh": [rows, proj_size or hidden_size],
+        **({"bias_ih": [rows], "bias_hh": [rows]} if bias else {}),
+        **({"weight_hr": [proj_size, hidden_size]} if proj_size else {}),
+    }
 
 
 def _mode_of(nonlinearity: str) -> str:
@@ -91,16 +144,11 @@ class RNNBase(Module):
         self.bias, self.batch_first, self.dropout = bias, batch_first, float(dropout)
         self.bidirectional, self.proj_size = bidirectional, proj_size
 
-        rows, output_size = GATES[mode] * hidden_size, proj_size or hidden_size
         suffixes = ("", "_reverse") if bidirectional else ("",)
         self._all_weights: list[list[str]] = []
         for layer in range(num_layers):
-            shapes = {
-                "weight_ih": [rows, output_size * len(suffixes) if layer else input_size],
-                "weight_hh": [rows, output_size],
-                **({"bias_ih": [rows], "bias_hh": [rows]} if bias else {}),
-                **({"weight_hr": [proj_size, hidden_size]} if proj_size else {}),
-            }
+            inputs = (proj_size or hidden_size) * len(suffixes) if layer else input_size
+            shapes = _weight_shapes(mode, inputs, hidden_size, bias, proj_size)
             for suffix in suffixes:
                 self._all_weights.append([f"{kind}_l{layer}{suffix}" for kind in shapes])
                 for name, shape in zip(self._all_weights[-1], shapes.values()):
@@ -173,23 +221,11 @@ class RNNBase(Module):
         return PackedSequence(layout.pack(output), *packed[1:]), state
 
     def _run_layers(self, x: Tensor, state: State, layout: PackedLayout | None = None) -> tuple[Tensor, State]:
-        if x.shape[0] == 0:
-            raise RuntimeError("a recurrent layer needs a sequence of at least one step")
         weights = [
             Weights(**{name.rpartition("_l")[0]: getattr(self, name) for name in names}) for names in self._all_weights
         ]
-        directions = len(weights) // self.num_layers
-        finals = []
-        for first in range(0, len(weights), directions):
-            if first and self.training and self.dropout:
-                # torch draws one mask cell for each element it holds, so none for padding.
-                dropout = rt.nn.functional.dropout
-                x = dropout(x, self.dropout) if layout is None else layout.pad(dropout(layout.pack(x), self.dropout))
-            layer = slice(first, first + directions)
-            initial = tuple(part[layer] for part in state)
-            x, final = run_layer(self.mode, x, initial, weights[layer], None if layout is None else layout.lengths)
-            finals.append(final)
-        return x, tuple(paddle.concat(parts) for parts in zip(*finals))
+        dropout = self.dropout if self.training else 0.0
+        return run_layers(self.mode, x, state, weights, len(weights) // self.num_layers, dropout, layout)
 
 
 class RNN(RNNBase):
@@ -236,12 +272,7 @@ class RNNCellBase(Module):
         return _describe(self, bias=True, nonlinearity="tanh")
 
     def _advance(self, mode: str, input: Tensor, hx: Any) -> State:
-        if input.ndim not in (1, 2):
-            raise ValueError(f"{type(self).__name__} needs 1-D or 2-D input, not {input.ndim}-D")
-        weights = Weights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
-        _check_features(input, weights.weight_ih, self.input_size)
-        state = _initial_state(hx, input, [[*sizes(input)[:-1], self.hidden_size]] * (2 if mode == "LSTM" else 1))
-        return step(mode, project_input(input, weights), state, weights)
+        return advance_cell(mode, input, hx, Weights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh))
 
 
 class RNNCell(RNNCellBase):

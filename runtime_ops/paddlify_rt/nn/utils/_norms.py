@@ -1,4 +1,4 @@
-"""The formulas of weight norm and spectral norm, shared by their hook and parametrization forms."""
+"""The formulas of spectral norm, shared by its hook and parametrization forms."""
 
 from __future__ import annotations
 
@@ -7,19 +7,7 @@ from typing import Any
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, wrap_dim
-
-
-def norm_except_dim(weight: Tensor, dim: int) -> Tensor:
-    """The 2-norm of each slice along `dim`. For torch, -1 means the whole tensor."""
-    if dim == -1:
-        return rt.linalg.vector_norm(weight)
-    others = [axis for axis in range(weight.ndim) if axis != wrap_dim(dim, weight.ndim)]
-    return rt.linalg.vector_norm(weight, dim=others, keepdim=True) if others else weight.abs()
-
-
-def with_magnitude(direction: Tensor, magnitude: Tensor, dim: int) -> Tensor:
-    return direction * (magnitude / norm_except_dim(direction, dim))
+from paddlify_rt._core import Tensor
 
 
 def output_dim(module: Any) -> int:

@@ -31,10 +31,10 @@ class _WeightNorm(Module):
         self.dim = -1 if dim is None else dim
 
     def forward(self, weight_g: Tensor, weight_v: Tensor) -> Tensor:
-        return _norms.with_magnitude(weight_v, weight_g, self.dim)
+        return rt._weight_norm(weight_v, weight_g, self.dim)
 
     def right_inverse(self, weight: Tensor) -> tuple[Tensor, Tensor]:
-        return _norms.norm_except_dim(weight, self.dim), weight
+        return rt.norm_except_dim(weight, 2, self.dim), weight
 
 
 def _rename_hook_form_keys(name: str, state: dict[str, Any], prefix: str, *_: Any) -> None:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+import paddlify_rt as rt
 from paddlify_rt._core import Tensor
 from paddlify_rt.nn.parameter import Parameter, is_lazy
-
-from ._norms import norm_except_dim, with_magnitude
 
 __all__ = ["WeightNorm", "remove_weight_norm", "weight_norm"]
 
@@ -23,7 +22,7 @@ class WeightNorm:
         self.name, self.dim = name, -1 if dim is None else dim
 
     def compute_weight(self, module: Any) -> Tensor:
-        return with_magnitude(getattr(module, self.name + "_v"), getattr(module, self.name + "_g"), self.dim)
+        return rt._weight_norm(getattr(module, self.name + "_v"), getattr(module, self.name + "_g"), self.dim)
 
     def __call__(self, module: Any, inputs: Any) -> None:
         setattr(module, self.name, self.compute_weight(module))
@@ -36,7 +35,7 @@ class WeightNorm:
         if is_lazy(weight):
             raise ValueError("weight_norm needs an initialized parameter: run the module once first")
         del module._parameters[name]
-        module.register_parameter(name + "_g", Parameter(norm_except_dim(weight.detach(), hook.dim)))
+        module.register_parameter(name + "_g", Parameter(rt.norm_except_dim(weight.detach(), 2, hook.dim)))
         module.register_parameter(name + "_v", Parameter(weight.detach()))
         hook(module, ())
         module.register_forward_pre_hook(hook)
