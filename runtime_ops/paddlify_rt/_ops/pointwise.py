@@ -128,18 +128,14 @@ def _erfc(input: Tensor) -> Tensor:
 
 
 def _polygamma(input: Tensor, n: int) -> Tensor:
-    if n > 0:
-        return _C_ops.polygamma(input, n)
-    value = _C_ops.digamma(native.detach(input))
-    if input.stop_gradient:
-        return value
-    # Paddle's slope is wrong at some negative values, so those are reflected.
-    at = native.detach(input)
-    reflected = (math.pi / _C_ops.sin(math.pi * at)) ** 2 - _C_ops.polygamma(1 - at, 1)
-    negative = at < 0
-    return with_gradient_of(
-        value, choose(negative, input * choose(negative, reflected, 0), _C_ops.digamma(choose(negative, 1, input)))
-    )
+    def kernel(x: Tensor) -> Tensor:
+        if n != 1:
+            return _C_ops.polygamma(x, n) if n else _C_ops.digamma(x)
+        # Paddle's kernel is wrong at some negative values, so those are reflected.
+        positive = _C_ops.polygamma(choose(x < 0, 1 - x, x), 1)
+        return choose(x < 0, (math.pi / _C_ops.sin(math.pi * x)) ** 2 - positive, positive)
+
+    return with_gradient(lambda x: widened(kernel, x), lambda grad, x: grad * _polygamma(x, n + 1), input)
 
 
 def _sinc(input: Tensor) -> Tensor:
@@ -268,7 +264,9 @@ def logit(input: Tensor, eps: float | None = None) -> Tensor:
 
 @op
 def polygamma(n: int, input: Tensor) -> Tensor:
-    return widened(_polygamma, to_float(input), n)
+    if n < 0:
+        raise RuntimeError(f"polygamma needs an order of at least 0, got {n}")
+    return _polygamma(to_float(input), n)
 
 
 op(lambda input, n: polygamma(n, input), name="polygamma", method=True, inplace=True)

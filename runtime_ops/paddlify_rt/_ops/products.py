@@ -34,7 +34,7 @@ __all__ = [
 @op(method=True)
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     if isinstance(input, Sparse) or isinstance(other, Sparse):
-        from .sparse import sparse_matmul
+        from .sparse_products import sparse_matmul
 
         return sparse_matmul(input, other)
     if input.dtype is not other.dtype:

@@ -14,6 +14,7 @@ from paddle.base.framework import EagerParamBase
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, native
 from paddlify_rt._core.dtypes import ITEM_SIZE, NAME
+from paddlify_rt._core.releases import PADDLE_SIZES
 from paddlify_rt._core.tensors import Sparse
 from paddlify_rt.nn.parameter import is_lazy, user_attributes
 
@@ -106,8 +107,10 @@ class Encoder:
 
 def _reduce_sparse(tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
     shape = rt.Size(tensor.shape)
-    if tensor.layout == rt.sparse_csr:
+    if tensor.layout in (rt.sparse_csr, rt.sparse_bsr):
         parts = (tensor.crow_indices(), tensor.col_indices(), tensor.values().detach(), shape)
+    elif tensor.layout in (rt.sparse_csc, rt.sparse_bsc):
+        parts = (tensor.ccol_indices(), tensor.row_indices(), tensor.values().detach(), shape)
     else:
         parts = (tensor._indices(), tensor._values().detach(), shape, tensor.is_coalesced())
     return _rebuild.sparse_tensor, (tensor.layout, parts)
@@ -128,7 +131,7 @@ class _TorchPickling:
             return _reduce_sparse(value)
         if isinstance(value, rt.layout):
             return _rebuild.layout, (str(value),)
-        if isinstance(value, paddle.Size):
+        if isinstance(value, PADDLE_SIZES):
             return rt.Size, (tuple(value),)
         return NotImplemented
 

@@ -65,14 +65,14 @@ def tensor_with_attributes(build: Callable[..., Tensor], kind: Any, arguments: t
 
 
 def layout(name: str) -> Any:
-    if name not in ("torch.strided", "torch.sparse_coo", "torch.sparse_csr"):
+    if name not in ("torch.strided", *(f"torch.sparse_{kind}" for kind in ("coo", "csr", "csc", "bsr", "bsc"))):
         raise CorruptFileError(f"tensors of layout {name} are not supported")
     return getattr(rt, name.removeprefix("torch."))
 
 
 def sparse_tensor(kind: Any, parts: tuple[Any, ...]) -> Tensor:
-    if kind == rt.sparse_csr:
-        return rt.sparse_csr_tensor(*parts, check_invariants=True)
+    if kind != rt.sparse_coo:
+        return rt.sparse_compressed_tensor(*parts, layout=kind, check_invariants=True)
     indices, values, shape, *coalesced = parts
     tensor = rt.sparse_coo_tensor(indices, values, shape, check_invariants=True)
     return tensor.coalesce() if any(coalesced) else tensor

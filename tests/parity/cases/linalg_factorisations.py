@@ -227,3 +227,16 @@ def case_ormqr():
                     f"{batch} {left} {transpose}",
                     lambda: grads(lambda a, t, c: a.ormqr(t, c, left, transpose), *operands),
                 )
+
+
+def case_indefinite():
+    """Random symmetric matrices need swaps and 2 by 2 pivots, which positive ones never do."""
+    for dtype in DTYPES:
+        for hermitian in (False, True):
+            a, b = matrix(4, 6, 6, dtype=dtype), matrix(4, 6, 2, dtype=dtype)
+            a = a + (a.mH if hermitian else a.mT)
+            factors = linalg.ldl_factor(a, hermitian=hermitian)
+            yield f"{dtype} {hermitian}", lambda: (factors, linalg.ldl_solve(*factors, b, hermitian=hermitian))
+    yield "singular", lambda: linalg.ldl_factor_ex(torch.ones(3, 3))
+    yield "no gradient", lambda: [raises(lambda: grads(f, matrix(2, 2))) for f in (linalg.ldl_factor, torch.geqrf)]
+    yield "repeated values", lambda: [grads(f, torch.eye(3)) for f in (linalg.polar, linalg.matrix_sqrth)]

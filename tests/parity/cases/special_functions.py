@@ -50,3 +50,19 @@ def case_exponentials_keep_their_precision():
     yield "zero", lambda: [(x.exp() == 0, x.softmax(0) == 0) for x in (vanishing, vanishing.double())]
     yield "complex", lambda: (torch.complex(*rand(2, 50, dtype=torch.float64)).exp() * 1e4).real.frac()
     yield "power", lambda: (rand(50, low=2, high=900, dtype=torch.float64) ** (1 / 3) * 1e4).frac()
+
+
+def case_bessel_and_airy_on_both_sides_of_each_method():
+    x = torch.tensor(
+        [-300.0, -6.0, -2.1, -2.0, 0.0, 1e-9, 0.7, 1.99, 2.01, 2.1, 4.0, 30.0, math.inf, math.nan]
+    ).double()
+    for name in ("bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "modified_bessel_k0", "modified_bessel_k1"):
+        yield name, lambda: grads(getattr(special, name), x)
+    for name in ("airy_ai", "scaled_modified_bessel_k0", "scaled_modified_bessel_k1", "spherical_bessel_j0"):
+        yield name, lambda: getattr(special, name)(x)
+
+
+def case_zeta_and_small_gamma_shares():
+    s, q = torch.tensor([0.5, 1, 1.01, 2, 2.5, 3, 40]).double(), torch.tensor([-4.25, -1, 0, 0.3, 1, 90]).double()
+    yield "zeta", lambda: (special.zeta(s[:, None], q), special.zeta(2, q), grads(lambda y: special.zeta(3, y), q))
+    yield "igamma", lambda: torch.igamma(torch.tensor([30.0, 5.0]).double(), torch.tensor([2.0, 1e-6]).double()).log()
