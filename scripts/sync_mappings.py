@@ -121,7 +121,9 @@ def render_family(modules: dict[str, Members]) -> str:
 
 def render_tensor_members() -> str:
     tensor = importlib.import_module("paddle").Tensor
-    return HEADER + f'"tensor_members": {json.dumps(sorted(set(dir(tensor))), indent=0)}\n}}\n'
+    sparse = importlib.import_module("paddlify_rt._ops.sparse_tensor").SparseTensor
+    members = {*dir(tensor), *(name for name in dir(sparse) if not name.startswith("_"))}
+    return HEADER + f'"tensor_members": {json.dumps(sorted(members), indent=0)}\n}}\n'
 
 
 def generate() -> tuple[dict[str, str], list[str]]:

@@ -91,6 +91,11 @@ const Evidence& Catalog::evidence(std::string_view name) const {
   return found != nullptr ? *found : none;
 }
 
+const Note* Catalog::manual_reason(std::string_view name) const {
+  const Note* own = rules_.manual_reason(name);
+  return own != nullptr ? own : rules_.manual_reason(main_spelling(name));
+}
+
 bool Catalog::runtime_serves(std::string_view name) const {
   if (parent_of(name) == kTensorClass) return rules_.tensor_members.contains(last_part(name));
   const Support support = rules_.support(name);

@@ -209,7 +209,7 @@ class Describer {
 
   Lines reason() const {
     if (!is_manual_) return {};
-    const Note* note = rules_.manual_reason(name_);
+    const Note* note = catalog_.manual_reason(name_);
     return {{"", note != nullptr ? say(*note) : say("the runtime lacks it", "运行时没有实现它")}};
   }
 
