@@ -1,7 +1,9 @@
 """Optimizers, learning-rate schedules and weight averaging."""
 
-from . import lr_scheduler, swa_utils
+from . import functional, lr_scheduler, swa_utils
 from ._adafactor import Adafactor
+from ._muon import Muon
+from ._stateless import swap_in_optimizer_params_and_state
 from .adadelta import Adadelta
 from .adagrad import Adagrad
 from .adam import Adam
@@ -10,11 +12,12 @@ from .adamw import AdamW
 from .asgd import ASGD
 from .lbfgs import LBFGS
 from .nadam import NAdam
-from .optimizer import Optimizer
+from .optimizer import Optimizer, preserve_state_dtype_on_load
 from .radam import RAdam
 from .rmsprop import RMSprop
 from .rprop import Rprop
 from .sgd import SGD
+from .sparse_adam import SparseAdam
 
 __all__ = [
     "ASGD",
@@ -25,12 +28,17 @@ __all__ = [
     "AdamW",
     "Adamax",
     "LBFGS",
+    "Muon",
     "NAdam",
     "Optimizer",
     "RAdam",
     "RMSprop",
     "Rprop",
     "SGD",
+    "SparseAdam",
+    "functional",
     "lr_scheduler",
+    "preserve_state_dtype_on_load",
     "swa_utils",
+    "swap_in_optimizer_params_and_state",
 ]

@@ -10,7 +10,7 @@ from paddlify_rt._core import Tensor
 from ._stepping import Options, ParameterwiseOptimizer, State, add_scaled_, advance, affine_, average_, zeros
 from .optimizer import ParamsT
 
-__all__ = ["Adafactor"]
+__all__ = ["Adafactor", "adafactor"]
 
 
 def _root_mean_square(x: Tensor) -> float:
@@ -55,7 +55,8 @@ class Adafactor(ParameterwiseOptimizer):
         *batch, rows, columns = param.shape
         return {"row_var": param.new_zeros((*batch, rows, 1)), "col_var": param.new_zeros((*batch, 1, columns))}
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         step = advance(state)
         floor, smallest_scale = options["eps"]
         floor = rt.finfo(param.dtype).eps if floor is None else floor
@@ -71,3 +72,39 @@ class Adafactor(ParameterwiseOptimizer):
             variance = rows * columns / rows.mean(-2, keepdim=True).clamp(min=floor)
         update = grad * variance.clamp(min=floor * floor).rsqrt()
         add_scaled_(param, update, -rate / max(1.0, _root_mean_square(update) / options["d"]))
+
+
+def adafactor(
+    params: list[Tensor],
+    grads: list[Tensor],
+    row_vars: list[Tensor],
+    col_vars: list[Tensor],
+    variances: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    has_complex: bool = False,
+    *,
+    d: float,
+    lr: float,
+    beta2_decay: float,
+    weight_decay: float,
+    eps1: float,
+    eps2: float,
+    maximize: bool,
+) -> None:
+    states = {"row_var": row_vars, "col_var": col_vars, "variance": variances, "step": state_steps}
+    Adafactor._apply_to_lists(
+        params,
+        grads,
+        states,
+        d=d,
+        lr=lr,
+        beta2_decay=beta2_decay,
+        weight_decay=weight_decay,
+        eps=(eps1, eps2),
+        maximize=maximize,
+        grad_scale=grad_scale,
+        found_inf=found_inf,
+    )

@@ -14,6 +14,7 @@ from paddle import _C_ops as kernels
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, is_tensor
+from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.write import memory_changed
 
 from .optimizer import Optimizer, ParamsT, _get_scalar_dtype
@@ -22,6 +23,7 @@ Options = dict[str, Any]
 State = dict[str, Any]
 
 _COMPLEX = (paddle.complex64, paddle.complex128)
+_HALVES = (paddle.float16, paddle.bfloat16)
 _NON_NEGATIVE = (
     "lr",
     "eps",
@@ -96,8 +98,12 @@ def _plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
+def _is_like(value: Any, like: Tensor) -> bool:
+    return is_tensor(value) and value.dtype == like.dtype
+
+
 def _as_real(value: Any, like: Tensor) -> Any:
-    return paddle.as_real(value) if is_tensor(value) and value.dtype == like.dtype else value
+    return paddle.as_real(value) if _is_like(value, like) else value
 
 
 class ParameterwiseOptimizer(Optimizer):
@@ -149,24 +155,60 @@ class ParameterwiseOptimizer(Optimizer):
                 self._step_group(group)
         return loss
 
+    def _options_of(self, group: Options) -> Options:
+        return {**self._implied_options, **{key: _plain(group[key]) for key in self.defaults if key in group}}
+
     def _step_group(self, group: Options) -> None:
-        options = dict(self._implied_options)
-        options.update((key, _plain(group[key])) for key in self.defaults if key in group)
+        options = self._options_of(group)
         for param in group["params"]:
             grad = param.grad
             if grad is None:
                 continue
             if not grad.is_dense():
-                raise UnsupportedError(f"{type(self).__name__} takes dense gradients only")
-            if options["maximize"]:
-                grad = affine(grad, -1.0)
-            state = self._state_of(param, grad, options)
-            if param.dtype in _COMPLEX and self._splits_complex:
-                state = {key: _as_real(value, param) for key, value in state.items()}
-                self._step_parameter(paddle.as_real(param), paddle.as_real(grad), state, options)
-            else:
-                self._step_parameter(param, grad, state, options)
-            memory_changed(param)
+                raise UnsupportedError(f"{type(self).__name__} does not take Paddle's own sparse gradients")
+            self._apply(param, grad, self._state_of(param, grad, options), options)
+
+    @classmethod
+    def _apply(cls, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+        if param.dtype in _HALVES and on_cpu(param):
+            cls._apply_in_float32(param, grad, state, options)
+            return
+        if options["maximize"]:
+            grad = affine(grad, -1.0)
+        if param.dtype in _COMPLEX and cls._splits_complex:
+            state = {key: _as_real(value, param) for key, value in state.items()}
+            cls._step_parameter(paddle.as_real(param), paddle.as_real(grad), state, options)
+        else:
+            cls._step_parameter(param, grad, state, options)
+        memory_changed(param)
+
+    @classmethod
+    def _apply_in_float32(cls, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+        """Paddle has no half-precision arithmetic on a CPU, so results are rounded once a step."""
+        wide = param.detach().float()
+        wide_state = {key: value.float() if _is_like(value, param) else value for key, value in state.items()}
+        cls._apply(wide, grad.float(), wide_state, options)
+        param.copy_(wide)
+        for key, value in wide_state.items():
+            if state.get(key) is None:
+                state[key] = None if value is None else value.to(param.dtype)
+            elif value is not state[key]:
+                state[key].copy_(value)
+
+    @classmethod
+    def _apply_to_lists(
+        cls, params: list[Tensor], grads: list[Any], states: dict[str, list[Any]], **given: Any
+    ) -> None:
+        """The functional form: a list for each key of the state, empty if the options leave that key unused."""
+        if given.get("differentiable") or given.get("grad_scale") is not None or given.get("found_inf") is not None:
+            raise UnsupportedError("functional optimizers do not support differentiable, grad_scale or found_inf")
+        options = {**cls._implied_options, **{key: _plain(value) for key, value in given.items()}}
+        with rt.no_grad():
+            for index, param in enumerate(params):
+                state = {key: values[index] for key, values in states.items() if values}
+                cls._apply(param, grads[index].to_dense(), state, options)
+                for key in filter(states.get, state):
+                    states[key][index] = state[key]
 
     # Whether the real and imaginary parts of a complex parameter are optimised as separate numbers.
     _splits_complex = True
@@ -181,7 +223,8 @@ class ParameterwiseOptimizer(Optimizer):
     def _initial_state(self, param: Tensor, options: Options) -> State:
         raise NotImplementedError
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         raise NotImplementedError
 
 

@@ -19,7 +19,7 @@ from ._stepping import (
 )
 from .optimizer import ParamsT
 
-__all__ = ["Adadelta"]
+__all__ = ["Adadelta", "adadelta"]
 
 
 class Adadelta(ParameterwiseOptimizer):
@@ -53,7 +53,8 @@ class Adadelta(ParameterwiseOptimizer):
     def _initial_state(self, param: Tensor, options: Options) -> State:
         return zeros(param, "square_avg", "acc_delta")
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         advance(state)
         rho, eps = options["rho"], options["eps"]
         grad = with_decay(grad, param, options)
@@ -61,3 +62,34 @@ class Adadelta(ParameterwiseOptimizer):
         delta = kernels.multiply_(kernels.divide_(kernels.sqrt_(affine(state["acc_delta"], 1.0, eps)), spread), grad)
         average_square_(state["acc_delta"], delta, rho)
         add_scaled_(param, delta, -options["lr"])
+
+
+def adadelta(
+    params: list[Tensor],
+    grads: list[Tensor],
+    square_avgs: list[Tensor],
+    acc_deltas: list[Tensor],
+    state_steps: list[Tensor],
+    capturable: bool = False,
+    foreach: bool | None = None,
+    differentiable: bool = False,
+    has_complex: bool = False,
+    *,
+    lr: float,
+    rho: float,
+    eps: float,
+    weight_decay: float,
+    maximize: bool,
+) -> None:
+    states = {"square_avg": square_avgs, "acc_delta": acc_deltas, "step": state_steps}
+    Adadelta._apply_to_lists(
+        params,
+        grads,
+        states,
+        lr=lr,
+        rho=rho,
+        eps=eps,
+        weight_decay=weight_decay,
+        maximize=maximize,
+        differentiable=differentiable,
+    )

@@ -24,7 +24,7 @@ from ._stepping import (
 )
 from .optimizer import ParamsT
 
-__all__ = ["Adam"]
+__all__ = ["Adam", "adam"]
 
 # The kernel forms 1 - beta in float32. Up to this beta, that puts a relative error below 3e-5 in the moments.
 _LARGEST_FUSED_BETA = 0.999
@@ -93,7 +93,8 @@ class Adam(ParameterwiseOptimizer):
         state = zeros(param, "exp_avg", "exp_avg_sq")
         return {**state, **zeros(param, "max_exp_avg_sq")} if options["amsgrad"] else state
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         step = advance(state)
         beta1, beta2 = options["betas"]
         grad = with_decay(grad, param, options)
@@ -107,3 +108,45 @@ class Adam(ParameterwiseOptimizer):
             square = kernels.assign_out_(kernels.maximum(state["max_exp_avg_sq"], square), state["max_exp_avg_sq"])
         spread = root(square, options["eps"], 1 / math.sqrt(1 - beta2**step))
         descend_(param, mean, spread, options["lr"] / (1 - beta1**step))
+
+
+def adam(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    max_exp_avg_sqs: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    capturable: bool = False,
+    differentiable: bool = False,
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    has_complex: bool = False,
+    decoupled_weight_decay: bool = False,
+    *,
+    amsgrad: bool,
+    beta1: float,
+    beta2: float,
+    lr: float,
+    weight_decay: float,
+    eps: float,
+    maximize: bool,
+) -> None:
+    states = {"exp_avg": exp_avgs, "exp_avg_sq": exp_avg_sqs, "max_exp_avg_sq": max_exp_avg_sqs, "step": state_steps}
+    Adam._apply_to_lists(
+        params,
+        grads,
+        states,
+        amsgrad=amsgrad,
+        betas=(beta1, beta2),
+        lr=lr,
+        weight_decay=weight_decay,
+        eps=eps,
+        maximize=maximize,
+        differentiable=differentiable,
+        grad_scale=grad_scale,
+        found_inf=found_inf,
+        decoupled_weight_decay=decoupled_weight_decay,
+    )

@@ -9,7 +9,7 @@ from paddlify_rt._core import Tensor
 from ._stepping import Options, ParameterwiseOptimizer, State, advance, affine_, average_, descend_, with_decay, zeros
 from .optimizer import ParamsT
 
-__all__ = ["Adamax"]
+__all__ = ["Adamax", "adamax"]
 
 
 class Adamax(ParameterwiseOptimizer):
@@ -41,7 +41,8 @@ class Adamax(ParameterwiseOptimizer):
     def _initial_state(self, param: Tensor, options: Options) -> State:
         return zeros(param, "exp_avg", "exp_inf")
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         step = advance(state)
         beta1, beta2 = options["betas"]
         grad = with_decay(grad, param, options)
@@ -50,3 +51,35 @@ class Adamax(ParameterwiseOptimizer):
             kernels.maximum(affine_(peak, beta2), affine_(kernels.abs(grad), 1.0, options["eps"])), peak
         )
         descend_(param, mean, peak, options["lr"] / (1 - beta1**step))
+
+
+def adamax(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_infs: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    maximize: bool = False,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    *,
+    eps: float,
+    beta1: float,
+    beta2: float,
+    lr: float,
+    weight_decay: float,
+) -> None:
+    states = {"exp_avg": exp_avgs, "exp_inf": exp_infs, "step": state_steps}
+    Adamax._apply_to_lists(
+        params,
+        grads,
+        states,
+        eps=eps,
+        betas=(beta1, beta2),
+        lr=lr,
+        weight_decay=weight_decay,
+        maximize=maximize,
+        differentiable=differentiable,
+    )

@@ -18,7 +18,7 @@ from ._stepping import (
 )
 from .optimizer import ParamsT
 
-__all__ = ["ASGD"]
+__all__ = ["ASGD", "asgd"]
 
 
 class ASGD(ParameterwiseOptimizer):
@@ -51,7 +51,8 @@ class ASGD(ParameterwiseOptimizer):
     def _initial_state(self, param: Tensor, options: Options) -> State:
         return {"eta": scalar(options["lr"]), "mu": scalar(1), **zeros(param, "ax")}
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         step = advance(state)
         rate, lambd = options["lr"], options["lambd"]
         eta, mu = state["eta"].item(), state["mu"].item()
@@ -60,3 +61,37 @@ class ASGD(ParameterwiseOptimizer):
         average_(state["ax"], param, 1 - mu)
         affine_(state["eta"], 0.0, rate / (1 + lambd * rate * step) ** options["alpha"])
         affine_(state["mu"], 0.0, 1 / max(1, step - options["t0"]))
+
+
+def asgd(
+    params: list[Tensor],
+    grads: list[Tensor],
+    axs: list[Tensor],
+    mus: list[Tensor],
+    etas: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    maximize: bool = False,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    *,
+    lambd: float,
+    lr: float,
+    t0: float,
+    alpha: float,
+    weight_decay: float,
+) -> None:
+    states = {"ax": axs, "mu": mus, "eta": etas, "step": state_steps}
+    ASGD._apply_to_lists(
+        params,
+        grads,
+        states,
+        lambd=lambd,
+        lr=lr,
+        t0=t0,
+        alpha=alpha,
+        weight_decay=weight_decay,
+        maximize=maximize,
+        differentiable=differentiable,
+    )

@@ -22,7 +22,7 @@ from ._stepping import (
 )
 from .optimizer import ParamsT
 
-__all__ = ["NAdam"]
+__all__ = ["NAdam", "nadam"]
 
 
 class NAdam(ParameterwiseOptimizer):
@@ -58,7 +58,8 @@ class NAdam(ParameterwiseOptimizer):
     def _initial_state(self, param: Tensor, options: Options) -> State:
         return {"mu_product": scalar(1), **zeros(param, "exp_avg", "exp_avg_sq")}
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         step = advance(state)
         beta1, beta2 = options["betas"]
         grad = with_decay(grad, param, options)
@@ -68,3 +69,40 @@ class NAdam(ParameterwiseOptimizer):
         spread = root(average_square_(state["exp_avg_sq"], grad, beta2), options["eps"], (1 - beta2**step) ** -0.5)
         direction = add_scaled_(affine(grad, (1 - mu) / (1 - product)), mean, next_mu / (1 - product * next_mu))
         descend_(param, direction, spread, options["lr"])
+
+
+def nadam(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    mu_products: list[Tensor],
+    state_steps: list[Tensor],
+    decoupled_weight_decay: bool = False,
+    foreach: bool | None = None,
+    capturable: bool = False,
+    differentiable: bool = False,
+    has_complex: bool = False,
+    maximize: bool = False,
+    *,
+    beta1: float,
+    beta2: float,
+    lr: float,
+    weight_decay: float,
+    momentum_decay: float,
+    eps: float,
+) -> None:
+    states = {"exp_avg": exp_avgs, "exp_avg_sq": exp_avg_sqs, "mu_product": mu_products, "step": state_steps}
+    NAdam._apply_to_lists(
+        params,
+        grads,
+        states,
+        betas=(beta1, beta2),
+        lr=lr,
+        weight_decay=weight_decay,
+        momentum_decay=momentum_decay,
+        eps=eps,
+        decoupled_weight_decay=decoupled_weight_decay,
+        differentiable=differentiable,
+        maximize=maximize,
+    )

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import copy
 import functools
 import warnings
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Callable, Union
 
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, is_tensor
+from paddlify_rt._core import Tensor, is_tensor, sparse_gradients
 from paddlify_rt.utils.hooks import RemovableHandle
 
 __all__ = [
@@ -95,12 +97,24 @@ def _use_grad_for_differentiable(func: _Hook) -> _Hook:
     return step
 
 
+_keeps_state_dtype = contextvars.ContextVar("keeps_state_dtype", default=False)
+
+
+@contextlib.contextmanager
+def preserve_state_dtype_on_load(preserve_dtype: bool = True) -> Iterator[None]:
+    token = _keeps_state_dtype.set(preserve_dtype)
+    try:
+        yield
+    finally:
+        _keeps_state_dtype.reset(token)
+
+
 def _follow_parameter(value: Any, param: Tensor, key: Any = None) -> Any:
     """Loaded state, with its tensors in the parameter's dtype and on its device. Step counters stay as they are."""
     if is_tensor(value):
         if key == "step":
             return value
-        if param.is_floating_point() and value.dtype != param.dtype:
+        if param.is_floating_point() and value.dtype != param.dtype and not _keeps_state_dtype.get():
             value = value.to(param.dtype)
         return value if value.place._equals(param.place) else value.to(param.device)
     if isinstance(value, dict):
@@ -167,6 +181,7 @@ class Optimizer:
                     param.grad = rt.zeros_like(param)
                 else:
                     param.grad.zero_()
+                    sparse_gradients.zeroed(param)
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         if not isinstance(param_group, dict):
@@ -276,7 +291,8 @@ class Optimizer:
                     if not isinstance(replacement, tuple) or len(replacement) != 2:
                         raise RuntimeError(f"a step pre-hook returns None or (args, kwargs), but got {replacement}")
                     args, kwargs = replacement
-            result = func(*args, **kwargs)
+            with paddle.profiler.RecordEvent(f"Optimizer.step#{type(optimizer).__name__}.step"):
+                result = func(*args, **kwargs)
             for hook in (*optimizer._optimizer_step_post_hooks.values(), *_global_post_hooks.values()):
                 hook(optimizer, args, kwargs)
             return result

@@ -19,7 +19,7 @@ from ._stepping import (
 )
 from .optimizer import ParamsT
 
-__all__ = ["RAdam"]
+__all__ = ["RAdam", "radam"]
 
 
 class RAdam(ParameterwiseOptimizer):
@@ -53,7 +53,8 @@ class RAdam(ParameterwiseOptimizer):
     def _initial_state(self, param: Tensor, options: Options) -> State:
         return zeros(param, "exp_avg", "exp_avg_sq")
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         step = advance(state)
         beta1, beta2 = options["betas"]
         grad = with_decay(grad, param, options)
@@ -67,3 +68,37 @@ class RAdam(ParameterwiseOptimizer):
             return
         rectifier = (length - 4) * (length - 2) * longest / ((longest - 4) * (longest - 2) * length)
         descend_(param, mean, root(square, options["eps"]), rate * (rectifier * correction) ** 0.5)
+
+
+def radam(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    state_steps: list[Tensor],
+    decoupled_weight_decay: bool = False,
+    foreach: bool | None = None,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    maximize: bool = False,
+    *,
+    beta1: float,
+    beta2: float,
+    lr: float,
+    weight_decay: float,
+    eps: float,
+) -> None:
+    states = {"exp_avg": exp_avgs, "exp_avg_sq": exp_avg_sqs, "step": state_steps}
+    RAdam._apply_to_lists(
+        params,
+        grads,
+        states,
+        betas=(beta1, beta2),
+        lr=lr,
+        weight_decay=weight_decay,
+        eps=eps,
+        decoupled_weight_decay=decoupled_weight_decay,
+        differentiable=differentiable,
+        maximize=maximize,
+    )

@@ -22,7 +22,7 @@ from ._stepping import (
 )
 from .optimizer import ParamsT
 
-__all__ = ["RMSprop"]
+__all__ = ["RMSprop", "rmsprop"]
 
 
 class RMSprop(ParameterwiseOptimizer):
@@ -58,7 +58,8 @@ class RMSprop(ParameterwiseOptimizer):
         wanted = {"square_avg": True, "momentum_buffer": options["momentum"] > 0, "grad_avg": options["centered"]}
         return zeros(param, *(name for name in wanted if wanted[name]))
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         advance(state)
         grad = with_decay(grad, param, options)
         variance = average_square_(state["square_avg"], grad, options["alpha"])
@@ -73,3 +74,44 @@ class RMSprop(ParameterwiseOptimizer):
             add_scaled_(param, velocity, -options["lr"])
         else:
             descend_(param, grad, spread, options["lr"])
+
+
+def rmsprop(
+    params: list[Tensor],
+    grads: list[Tensor],
+    square_avgs: list[Tensor],
+    grad_avgs: list[Tensor],
+    momentum_buffer_list: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    maximize: bool = False,
+    differentiable: bool = False,
+    capturable: bool = False,
+    has_complex: bool = False,
+    *,
+    lr: float,
+    alpha: float,
+    eps: float,
+    weight_decay: float,
+    momentum: float,
+    centered: bool,
+) -> None:
+    states = {
+        "square_avg": square_avgs,
+        "grad_avg": grad_avgs,
+        "momentum_buffer": momentum_buffer_list,
+        "step": state_steps,
+    }
+    RMSprop._apply_to_lists(
+        params,
+        grads,
+        states,
+        lr=lr,
+        alpha=alpha,
+        eps=eps,
+        weight_decay=weight_decay,
+        momentum=momentum,
+        centered=centered,
+        maximize=maximize,
+        differentiable=differentiable,
+    )

@@ -10,7 +10,7 @@ from paddlify_rt._core import Tensor
 from ._stepping import Options, ParameterwiseOptimizer, State, advance, affine, filled, zeros
 from .optimizer import ParamsT
 
-__all__ = ["Rprop"]
+__all__ = ["Rprop", "rprop"]
 
 
 class Rprop(ParameterwiseOptimizer):
@@ -42,7 +42,8 @@ class Rprop(ParameterwiseOptimizer):
     def _initial_state(self, param: Tensor, options: Options) -> State:
         return {**zeros(param, "prev"), "step_size": filled(param, options["lr"])}
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         advance(state)
         shrink, grow = options["etas"]
         agreement, size = kernels.multiply(grad, state["prev"]), state["step_size"]
@@ -52,3 +53,32 @@ class Rprop(ParameterwiseOptimizer):
         grad = kernels.where(flipped, filled(grad, 0.0), grad)
         kernels.subtract_(param, kernels.multiply_(kernels.sign(grad), size))
         kernels.assign_out_(grad, state["prev"])
+
+
+def rprop(
+    params: list[Tensor],
+    grads: list[Tensor],
+    prevs: list[Tensor],
+    step_sizes: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    capturable: bool = False,
+    maximize: bool = False,
+    differentiable: bool = False,
+    has_complex: bool = False,
+    *,
+    step_size_min: float,
+    step_size_max: float,
+    etaminus: float,
+    etaplus: float,
+) -> None:
+    states = {"prev": prevs, "step_size": step_sizes, "step": state_steps}
+    Rprop._apply_to_lists(
+        params,
+        grads,
+        states,
+        step_sizes=(step_size_min, step_size_max),
+        etas=(etaminus, etaplus),
+        maximize=maximize,
+        differentiable=differentiable,
+    )

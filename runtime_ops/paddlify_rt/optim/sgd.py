@@ -9,7 +9,7 @@ from paddlify_rt._core import Tensor
 from ._stepping import Options, ParameterwiseOptimizer, State, add_scaled_, affine, affine_, with_decay
 from .optimizer import ParamsT
 
-__all__ = ["SGD"]
+__all__ = ["SGD", "sgd"]
 
 
 class SGD(ParameterwiseOptimizer):
@@ -47,7 +47,8 @@ class SGD(ParameterwiseOptimizer):
     def _state_of(self, param: Tensor, grad: Tensor, options: Options) -> State:
         return self.state[param] if options["momentum"] != 0 else {}
 
-    def _step_parameter(self, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+    @staticmethod
+    def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         grad = with_decay(grad, param, options)
         momentum = options["momentum"]
         if momentum != 0:
@@ -58,3 +59,36 @@ class SGD(ParameterwiseOptimizer):
                 add_scaled_(affine_(velocity, momentum), grad, 1 - options["dampening"])
             grad = kernels.add_(affine(velocity, momentum), grad) if options["nesterov"] else velocity
         add_scaled_(param, grad, -options["lr"])
+
+
+def sgd(
+    params: list[Tensor],
+    d_p_list: list[Tensor],
+    momentum_buffer_list: list[Tensor],
+    has_sparse_grad: bool = False,
+    foreach: bool | None = None,
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    *,
+    weight_decay: float,
+    momentum: float,
+    lr: float,
+    dampening: float,
+    nesterov: bool,
+    maximize: bool,
+) -> None:
+    states = {"momentum_buffer": momentum_buffer_list}
+    SGD._apply_to_lists(
+        params,
+        d_p_list,
+        states,
+        weight_decay=weight_decay,
+        momentum=momentum,
+        lr=lr,
+        dampening=dampening,
+        nesterov=nesterov,
+        maximize=maximize,
+        grad_scale=grad_scale,
+        found_inf=found_inf,
+    )

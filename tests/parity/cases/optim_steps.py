@@ -289,3 +289,103 @@ def case_foreach():
         lambda: (torch._foreach_max(lists()), torch._foreach_zero_(lists()), torch._foreach_copy_(lists(), lists())),
     )
     yield "lengths", lambda: raises(lambda: torch._foreach_add(lists(), [1.0]))
+
+
+def case_half_precision_parameters():
+    """One step: torch rounds after every operation, and the runtime once."""
+    for name in ("SGD", "AdamW", "Adagrad"):
+        options = {"momentum": 0.9} if name == "SGD" else {}
+        yield name, lambda: train(getattr(optim, name)(parameters(torch.bfloat16), lr=0.1, **options), 1)
+
+
+def case_muon():
+    variants = [{}, {"nesterov": False, "adjust_lr_fn": "match_rms_adamw"}, {"adjust_lr_fn": "spectral_unclamped"}]
+    for options in [*variants, {"ns_steps": 2, "momentum": 0.5, "weight_decay": 0, "eps": 9.0}]:
+        matrices = [nn.Parameter(rand(*shape)) for shape in [(3, 5), (6, 2), (4, 4)]]
+        yield options, lambda: train(optim.Muon(matrices, lr=0.1, **options), 4)
+    attempts = [lambda: optim.Muon(parameters()), lambda: optim.Muon(matrices, adjust_lr_fn="other")]
+    yield "refused", lambda: [raises(attempt) for attempt in attempts]
+
+
+def case_sparse_gradients():
+    def run(make, layer, set_to_none):
+        optimizer = make(layer.parameters(), lr=0.1)
+        # A gain of zero stores zeros, which move a row that has momentum. An unused look-up stores nothing.
+        for rows, gain in [([1, 3, 3], 1), ([0, 4], 2), ([1], 0), ([2, 3], -1)]:
+            layer(torch.tensor([[5]]))
+            loss = (layer(torch.tensor([rows])) ** 2).sum() * gain + layer(torch.tensor([[6]])).sum() * gain
+            (layer if gain > 0 else optimizer).zero_grad(set_to_none)
+            loss.backward()
+            if gain == 2:
+                layer(torch.tensor([[2]])).sum().backward()
+            optimizer.step()
+        return layer.weight, optimizer.state_dict()
+
+    for make in (optim.SparseAdam, optim.Adagrad, optim.SGD):
+        for flag in (True, False):
+            yield f"{make.__name__} {flag}", lambda: run(make, nn.Embedding(8, 2, padding_idx=0, sparse=True), flag)
+    yield "bags", lambda: run(optim.SparseAdam, nn.EmbeddingBag(8, 2, sparse=True), True)
+
+
+def case_assigned_sparse_gradients():
+    param = nn.Parameter(rand(3, 4))
+    optimizer = optim.SparseAdam([param], lr=0.1, betas=(0.5, 0.6), maximize=True)
+    for _ in range(3):
+        param.grad = rand(3, 4).relu().to_sparse()
+        optimizer.step()
+    optimizer.load_state_dict(copy.deepcopy(optimizer.state_dict()))
+    moments = torch.zeros(3, 4), torch.zeros(3, 4)
+    options = {"eps": 0.1, "beta1": 0.5, "beta2": 0.6, "lr": 0.1, "maximize": False}
+    with torch.no_grad():
+        optim.functional.sparse_adam(
+            [param], [rand(3, 4).relu().to_sparse()], [moments[0]], [moments[1]], [2], **options
+        )
+    param.grad = rand(3, 4)
+    return param, moments, copy.deepcopy(optimizer.state_dict()), raises(optimizer.step)
+
+
+def case_functional_forms():
+    functional = optim.functional
+    common = {"lr": 0.1, "weight_decay": 0.2, "maximize": True}
+    moments = {**common, "beta1": 0.5, "beta2": 0.7, "eps": 0.01}
+    muon = {"momentum": 0.5, "nesterov": True, "ns_coefficients": (2, -1.5, 0.5), "ns_steps": 2, "eps": 0.01}
+    # A letter for each list of state: like the parameter, a scalar, a row, a column, or None.
+    forms = [
+        (functional.adadelta, "pps", {**common, "rho": 0.8, "eps": 0.01}),
+        (functional.adafactor, "rcns", {**common, "d": 1.0, "beta2_decay": -0.8, "eps1": 0.01, "eps2": 0.1}),
+        (functional.adagrad, "ps", {**common, "lr_decay": 0.1, "eps": 0.01}),
+        (functional.adam, "ppps", {**moments, "amsgrad": True}),
+        (functional.adamax, "pps", moments),
+        (functional.adamw, "ppps", {**moments, "amsgrad": False}),
+        (functional.asgd, "psss", {**common, "lambd": 0.1, "t0": 1, "alpha": 0.7}),
+        (functional.muon, "p", {**muon, "lr": 0.1, "weight_decay": 0.2, "adjust_lr_fn": None, "has_complex": False}),
+        (functional.nadam, "ppss", {**moments, "momentum_decay": 0.1}),
+        (functional.radam, "pps", moments),
+        (functional.rmsprop, "ppps", {**common, "alpha": 0.5, "eps": 0.01, "momentum": 0.5, "centered": True}),
+        (functional.rprop, "pps", {"step_size_min": 0.1, "step_size_max": 1.5, "etaminus": 0.5, "etaplus": 1.2}),
+        (functional.sgd, "n", {**common, "momentum": 0.5, "dampening": 0.1, "nesterov": False}),
+    ]
+    shapes = {"p": (2, 3), "s": (), "r": (2, 1), "c": (1, 3)}
+
+    def run(function, letters, options):
+        params = [rand(2, 3)]
+        states = [[torch.ones(shapes[letter]) if letter in shapes else None] for letter in letters]
+        for _ in range(2):
+            function(params, [rand(2, 3)], *states, **options)
+        return params, states
+
+    for form in forms:
+        yield form[0].__name__, lambda: run(*form)
+
+
+def case_borrowed_state():
+    own, other = (optim.Adam(parameters(), lr=rate) for rate in (0.1, 0.3))
+    params, _, state = train(other, 1)
+    train(own, 1)
+    with optim.swap_in_optimizer_params_and_state(own, dict(zip("abcd", params)), state):
+        train(own, 1)
+    mismatch = raises(lambda: optim.swap_in_optimizer_params_and_state(own, {"a": params[0]}, state).__enter__())
+    wider = optim.Adam(parameters(torch.float64))
+    with optim.preserve_state_dtype_on_load():
+        wider.load_state_dict(state)
+    return params, state, own.param_groups, own.state_dict(), mismatch, wider.state_dict()
