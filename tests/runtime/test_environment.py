@@ -1,8 +1,6 @@
 """What the runtime refuses of torch's environment, and the helpers that have no parity case."""
 
-import importlib
 import os
-import sys
 
 import paddle
 import pytest
@@ -93,29 +91,3 @@ def test_started_processes_run_and_report_failures(tmp_path):
         start(fail_second, (lambda: 1 / 0,), nprocs=2, start_method="fork")
     with pytest.raises(rt.multiprocessing.ProcessExitedException, match="exit code 7"):
         start(fail_second, (lambda: os._exit(7),), nprocs=2, start_method="fork")
-
-
-def test_tensorboard_names_the_package_that_it_needs(monkeypatch):
-    monkeypatch.setitem(sys.modules, "tensorboardX", None)
-    monkeypatch.delitem(sys.modules, "paddlify_rt.utils.tensorboard", raising=False)
-    with pytest.raises(ImportError, match="pip install tensorboardX"):
-        importlib.import_module("paddlify_rt.utils.tensorboard")
-
-
-def test_tensorboard_records_tensors(tmp_path):
-    from tensorboardX.proto.event_pb2 import Event
-
-    from paddlify_rt.utils.tensorboard import SummaryWriter
-
-    with SummaryWriter(tmp_path) as writer:
-        writer.add_scalar("loss", rt.tensor(2.0, requires_grad=True) * 2, 7)
-        writer.add_histogram("weights", rt.arange(5.0), global_step=8)
-        writer.add_image("input", rt.zeros(3, 4, 6), 9)
-    (path,) = tmp_path.iterdir()
-    data, values = path.read_bytes(), {}
-    while data:  # A record is its length, a checksum, the event and another checksum.
-        length = int.from_bytes(data[:8], "little")
-        event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
-        for value in event.summary.value:
-            values[event.step] = value
-    assert (values[7].tag, values[7].simple_value, values[8].histo.sum, values[9].image.width) == ("loss", 4, 10, 6)

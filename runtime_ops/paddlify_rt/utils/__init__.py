@@ -5,7 +5,17 @@ from __future__ import annotations
 import importlib
 from types import ModuleType
 
-__all__ = ["_foreach_utils", "_pytree", "checkpoint", "data", "dlpack", "flop_counter", "hooks", "model_zoo"]
+__all__ = [
+    "_foreach_utils",
+    "_pytree",
+    "checkpoint",
+    "data",
+    "dlpack",
+    "flop_counter",
+    "hooks",
+    "model_zoo",
+    "tensorboard",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

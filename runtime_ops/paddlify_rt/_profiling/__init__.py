@@ -1,0 +1,1 @@
+"""What the two profilers share: a recording by Paddle's tracer, and its events."""
