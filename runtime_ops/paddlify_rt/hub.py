@@ -9,13 +9,13 @@ import os
 import re
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import urlparse
 from urllib.request import Request, urlopen
 
-from paddlify_rt._core import UnsupportedError
 from paddlify_rt._files import replacing
+from paddlify_rt._hub_repositories import converted_copy, entry_point, hubconf_of
 from paddlify_rt.serialization import load as _load_checkpoint
 
 __all__ = [
@@ -23,6 +23,8 @@ __all__ = [
     "_get_torch_home",
     "download_url_to_file",
     "get_dir",
+    "help",
+    "list",
     "load",
     "load_state_dict_from_url",
     "set_dir",
@@ -138,20 +140,34 @@ def load(
     skip_validation: bool = False,
     **kwargs: Any,
 ) -> Any:
-    """Call an entry point of the `hubconf.py` in a local, converted folder. The other options concern GitHub."""
-    if source.lower() != "local":
-        raise UnsupportedError(
-            f"hub.load would fetch and run the torch code of {repo_or_dir}: "
-            "convert a copy of that repository, and pass its folder with source='local'"
-        )
-    folder = os.fspath(repo_or_dir)
-    spec: Any = importlib.util.spec_from_file_location("hubconf", os.path.join(folder, "hubconf.py"))
-    hubconf = importlib.util.module_from_spec(spec)
-    sys.path.insert(0, folder)
-    try:
-        spec.loader.exec_module(hubconf)
-        if not callable(getattr(hubconf, model, None)):
-            raise RuntimeError(f"{spec.origin} has no entry point {model!r}")
-        return getattr(hubconf, model)(*args, **kwargs)
-    finally:
-        sys.path.remove(folder)
+    """Call an entry point of a converted repository. Nothing is fetched, so there is nothing to trust or validate."""
+    if source.lower() not in ("github", "local"):
+        raise ValueError(f"source must be 'github' or 'local', but got {source!r}")
+    folder = os.fspath(repo_or_dir) if source.lower() == "local" else _cached(repo_or_dir, force_reload, verbose)
+    with hubconf_of(folder) as hubconf:
+        return entry_point(hubconf, model)(*args, **kwargs)
+
+
+def _cached(github: str, force_reload: bool, verbose: bool) -> str:
+    folder = converted_copy(github, get_dir(), force_reload)
+    if verbose:
+        print(f"Using cache found in {folder}", file=sys.stderr)
+    return folder
+
+
+def list(
+    github: str,
+    force_reload: bool = False,
+    skip_validation: bool = False,
+    trust_repo: Any = "check",
+    verbose: bool = True,
+) -> Sequence[str]:
+    with hubconf_of(_cached(github, force_reload, verbose)) as hubconf:
+        return sorted(name for name, value in vars(hubconf).items() if callable(value) and not name.startswith("_"))
+
+
+def help(
+    github: str, model: str, force_reload: bool = False, skip_validation: bool = False, trust_repo: Any = "check"
+) -> str | None:
+    with hubconf_of(_cached(github, force_reload, True)) as hubconf:
+        return entry_point(hubconf, model).__doc__

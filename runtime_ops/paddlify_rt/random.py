@@ -17,6 +17,7 @@ from paddlify_rt._ops.generator import (
     seed,
     set_rng_state,
 )
+from paddlify_rt._ops.settings import thread_safe_generator
 
 __all__ = [
     "Generator",
@@ -27,6 +28,7 @@ __all__ = [
     "manual_seed",
     "seed",
     "set_rng_state",
+    "thread_safe_generator",
 ]
 
 

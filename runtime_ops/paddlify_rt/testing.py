@@ -1,7 +1,8 @@
-"""Assertions on tensors and on containers of them."""
+"""Assertions on tensors and on containers of them, and random tensors to test with."""
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Callable
@@ -10,9 +11,9 @@ import numpy as np
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, is_tensor, to_array
+from paddlify_rt._core import Tensor, is_tensor, shape_args, to_array
 
-__all__ = ["assert_allclose", "assert_close"]
+__all__ = ["assert_allclose", "assert_close", "make_tensor"]
 
 # Relative and absolute tolerance by dtype. Other dtypes must match exactly.
 _TOLERANCES = {
@@ -133,3 +134,58 @@ def assert_allclose(
     if rtol is None and atol is None:
         rtol, atol = _tolerances(_OLD_TOLERANCES, actual, expected)
     assert_close(actual, expected, rtol=rtol, atol=atol, equal_nan=equal_nan, check_dtype=False, msg=msg or None)
+
+
+def _draw_bounds(dtype: Any, low: float | None, high: float | None) -> tuple[Any, Any]:
+    """The half-open interval asked for, cut to what the dtype holds."""
+    continuous = dtype.is_floating_point or dtype.is_complex
+    if continuous:
+        least, beyond = rt.finfo(dtype).min, rt.finfo(dtype).max
+    else:
+        least, most = (0, 1) if dtype == paddle.bool else (rt.iinfo(dtype).min, rt.iinfo(dtype).max)
+        beyond = min(most + 1, 2**63 - 1)
+    low = max(-9, least) if low is None else low
+    high = min(9 if continuous else 10, beyond) if high is None else high
+    if not (low < high or (continuous and low == high)) or high < least or low >= beyond:
+        raise ValueError(f"the interval [{low}, {high}) holds no value of {dtype}")
+    low, high = max(low, least), min(high, beyond)
+    return (low, high) if continuous else (math.ceil(low), math.ceil(high))
+
+
+def _uniform(shape: list[int], dtype: Any, device: Any, low: float, high: float) -> Tensor:
+    if dtype.is_complex:
+        return rt.view_as_complex(_uniform([*shape, 2], dtype.to_real(), device, low, high))
+    if dtype.itemsize == 1:
+        return _uniform(shape, paddle.float32, device, low, high).to(dtype)
+    if high - low >= rt.finfo(dtype).max:
+        return rt.empty(shape, dtype=dtype, device=device).uniform_(low / 2, high / 2) * 2
+    return rt.empty(shape, dtype=dtype, device=device).uniform_(low, high)
+
+
+def make_tensor(
+    *shape: Any,
+    dtype: Any,
+    device: Any,
+    low: float | None = None,
+    high: float | None = None,
+    requires_grad: bool = False,
+    noncontiguous: bool = False,
+    exclude_zero: bool = False,
+    memory_format: Any = None,
+) -> Tensor:
+    continuous = dtype.is_floating_point or dtype.is_complex
+    if noncontiguous and memory_format is not None:
+        raise ValueError("noncontiguous and memory_format exclude each other")
+    if requires_grad and not continuous:
+        raise ValueError(f"a tensor of {dtype} cannot require grad")
+    size, (low, high) = list(shape_args(shape)), _draw_bounds(dtype, low, high)
+    spaced = noncontiguous and math.prod(size) > 1
+    if spaced:
+        size[-1] *= 2
+    if continuous:
+        values = _uniform(size, dtype, device, low, high)
+    else:
+        values = rt.randint(low, high, size, dtype=dtype, device=device)
+    if exclude_zero:
+        values = values.masked_fill(values == 0, rt.finfo(dtype).tiny if continuous else 1)
+    return (values[..., 1::2] if spaced else values).detach().requires_grad_(requires_grad)

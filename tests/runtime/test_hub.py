@@ -59,8 +59,23 @@ def test_a_download_that_stops_early_keeps_the_old_file(tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-def test_only_local_repositories_are_loaded(tmp_path):
+def test_no_repository_is_fetched(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
     (tmp_path / "hubconf.py").write_text("def double(value):\n    return 2 * value\n")
     assert hub.load(tmp_path, "double", 4, source="local") == 8
     with pytest.raises(UnsupportedError, match="convert a copy"):
         hub.load("owner/repository", "double")
+
+
+def test_a_cached_repository_runs_only_once_it_is_converted(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    folder = tmp_path / "hub/owner_repository_master"
+    folder.mkdir(parents=True)
+    (folder / "hubconf.py").write_text("dependencies = ['torch']\nfrom hub_layers import make\n")
+    (folder / "hub_layers.py").write_text("from torch.nn import ReLU as make\n")
+    with pytest.raises(UnsupportedError, match="convert a copy.*owner_repository_master"):
+        hub.list("owner/repository")
+    (folder / "hub_layers.py").write_text("from paddlify_rt.nn import ReLU as make\n")
+    assert isinstance(hub.load("owner/repository", "make"), rt.nn.ReLU)
+    with pytest.raises(UnsupportedError, match="force_reload"):
+        hub.load("owner/repository", "make", force_reload=True)

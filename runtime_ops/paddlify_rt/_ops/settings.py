@@ -15,7 +15,44 @@ from paddlify_rt.amp.grad_scaler import GradScaler
 from paddlify_rt.autograd.anomaly_mode import is_anomaly_check_nan_enabled, is_anomaly_enabled, set_anomaly_enabled
 from paddlify_rt.torch_version import __version__
 
-__all__ = ["AcceleratorError", "GradScaler", "OutOfMemoryError", "__version__", "_assert", "_assert_async", "_check", "are_deterministic_algorithms_enabled", "compile", "get_deterministic_debug_mode", "get_device_module", "get_float32_matmul_precision", "get_num_interop_threads", "get_num_threads", "has_lapack", "has_mkl", "has_openmp", "has_spectral", "init_num_threads", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_deterministic_algorithms_warn_only_enabled", "is_storage", "is_vulkan_available", "is_warn_always_enabled", "load", "save", "set_anomaly_enabled", "set_deterministic_debug_mode", "set_float32_matmul_precision", "set_flush_denormal", "set_num_interop_threads", "set_num_threads", "set_warn_always", "thread_safe_generator", "use_deterministic_algorithms"]
+__all__ = [
+    "AcceleratorError",
+    "GradScaler",
+    "OutOfMemoryError",
+    "__version__",
+    "_assert",
+    "_assert_async",
+    "_check",
+    "are_deterministic_algorithms_enabled",
+    "compile",
+    "get_deterministic_debug_mode",
+    "get_device_module",
+    "get_float32_matmul_precision",
+    "get_num_interop_threads",
+    "get_num_threads",
+    "has_lapack",
+    "has_mkl",
+    "has_openmp",
+    "has_spectral",
+    "init_num_threads",
+    "is_anomaly_check_nan_enabled",
+    "is_anomaly_enabled",
+    "is_deterministic_algorithms_warn_only_enabled",
+    "is_storage",
+    "is_vulkan_available",
+    "is_warn_always_enabled",
+    "load",
+    "save",
+    "set_anomaly_enabled",
+    "set_deterministic_debug_mode",
+    "set_float32_matmul_precision",
+    "set_flush_denormal",
+    "set_num_interop_threads",
+    "set_num_threads",
+    "set_warn_always",
+    "thread_safe_generator",
+    "use_deterministic_algorithms",
+]
 
 # What Paddle raises when an allocation fails, and when a call to the GPU's driver does.
 OutOfMemoryError, AcceleratorError = MemoryError, OSError
@@ -28,7 +65,11 @@ _DEBUG_MODES = {"default": 0, "warn": 1, "error": 2}
 
 # Paddle writes the number of threads that it starts with to this variable.
 _settings = types.SimpleNamespace(
-    threads=int(os.environ.get("OMP_NUM_THREADS", "1")), interop_threads=1, deterministic=False, warn_only=False, warn_always=False
+    threads=int(os.environ.get("OMP_NUM_THREADS", "1")),
+    interop_threads=1,
+    deterministic=False,
+    warn_only=False,
+    warn_always=False,
 )
 
 

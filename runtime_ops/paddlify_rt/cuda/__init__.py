@@ -4,11 +4,11 @@ import paddle as _paddle
 
 from paddlify_rt._ops.tensor_types import typed_tensor as _typed_tensor
 
-from . import amp, nvtx
+from . import amp, nvtx, profiler, streams
 from ._devices import *
-from ._streams import Event, Stream, current_stream, is_current_stream_capturing, stream
 from .memory import *
 from .random import *
+from .streams import Event, Stream, StreamContext, current_stream, is_current_stream_capturing, set_stream, stream
 
 __all__ = [
     "BFloat16Tensor",
@@ -16,14 +16,15 @@ __all__ = [
     "ByteTensor",
     "CharTensor",
     "DoubleTensor",
+    "Event",
     "FloatTensor",
     "HalfTensor",
     "IntTensor",
     "LongTensor",
-    "ShortTensor",
-    "Event",
     "OutOfMemoryError",
+    "ShortTensor",
     "Stream",
+    "StreamContext",
     "amp",
     "current_device",
     "current_stream",
@@ -31,17 +32,21 @@ __all__ = [
     "device_count",
     "device_of",
     "empty_cache",
+    "get_arch_list",
     "get_device_capability",
     "get_device_name",
     "get_device_properties",
     "get_rng_state",
     "get_rng_state_all",
+    "has_half",
     "init",
     "initial_seed",
+    "ipc_collect",
     "is_available",
     "is_bf16_supported",
     "is_current_stream_capturing",
     "is_initialized",
+    "is_tf32_supported",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
@@ -51,7 +56,11 @@ __all__ = [
     "memory_allocated",
     "memory_cached",
     "memory_reserved",
+    "memory_stats",
+    "memory_stats_as_nested_dict",
+    "memory_summary",
     "nvtx",
+    "profiler",
     "reset_max_memory_allocated",
     "reset_max_memory_cached",
     "reset_peak_memory_stats",
@@ -60,12 +69,16 @@ __all__ = [
     "set_device",
     "set_rng_state",
     "set_rng_state_all",
+    "set_stream",
     "stream",
+    "streams",
     "synchronize",
 ]
 
 # What Paddle raises when an allocation fails.
 OutOfMemoryError = MemoryError
+
+has_half = True
 
 BFloat16Tensor = _typed_tensor(_paddle.bfloat16, is_cuda=True)
 BoolTensor = _typed_tensor(_paddle.bool, is_cuda=True)

@@ -14,6 +14,7 @@ __all__ = [
     "device",
     "device_count",
     "device_of",
+    "get_arch_list",
     "get_device_capability",
     "get_device_name",
     "get_device_properties",
@@ -21,6 +22,7 @@ __all__ = [
     "is_available",
     "is_bf16_supported",
     "is_initialized",
+    "is_tf32_supported",
     "set_device",
     "synchronize",
 ]
@@ -108,3 +110,13 @@ def get_device_capability(device: Any = None) -> tuple[int, int]:
 def is_bf16_supported(including_emulation: bool = True) -> bool:
     """Paddle has no emulation, so only the hardware counts."""
     return is_available() and get_device_capability() >= (8, 0)
+
+
+def is_tf32_supported() -> bool:
+    """TF32 came with the same GPUs as bfloat16."""
+    return is_bf16_supported()
+
+
+def get_arch_list() -> list[str]:
+    """The architectures that Paddle was compiled for."""
+    return [f"sm_{number}" for number in paddle.version.cuda_archs()] if HAS_GPU_BUILD else []

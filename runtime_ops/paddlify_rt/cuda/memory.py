@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import OrderedDict
 from typing import Any
 
 import paddle
 
-from ._devices import gpu_index, is_available
+from ._devices import gpu_index, init, is_available
 
 __all__ = [
     "empty_cache",
+    "ipc_collect",
     "max_memory_allocated",
     "max_memory_cached",
     "max_memory_reserved",
@@ -17,6 +19,9 @@ __all__ = [
     "memory_allocated",
     "memory_cached",
     "memory_reserved",
+    "memory_stats",
+    "memory_stats_as_nested_dict",
+    "memory_summary",
     "reset_max_memory_allocated",
     "reset_max_memory_cached",
     "reset_peak_memory_stats",
@@ -42,6 +47,31 @@ def memory_reserved(device: Any = None) -> int:
 
 def max_memory_reserved(device: Any = None) -> int:
     return paddle.device.cuda.max_memory_reserved(gpu_index(device)) if is_available() else 0
+
+
+def memory_stats_as_nested_dict(device: Any = None) -> dict[str, Any]:
+    """Only what Paddle counts. Its allocator has no pools, segments or running totals to report."""
+    if not is_available():
+        return {}
+    return {
+        "allocated_bytes": {"all": {"current": memory_allocated(device), "peak": max_memory_allocated(device)}},
+        "reserved_bytes": {"all": {"current": memory_reserved(device), "peak": max_memory_reserved(device)}},
+    }
+
+
+def memory_stats(device: Any = None) -> OrderedDict[str, int]:
+    nested = memory_stats_as_nested_dict(device)
+    return OrderedDict((f"{kind}.all.{when}", size) for kind in nested for when, size in nested[kind]["all"].items())
+
+
+def memory_summary(device: Any = None, abbreviated: bool = False) -> str:
+    lines = [f"{name:<28}{size / 2**20:>12.1f} MiB" for name, size in memory_stats(device).items()]
+    return "\n".join([f"Paddle's memory on GPU {gpu_index(device)}", *lines, ""])
+
+
+def ipc_collect() -> None:
+    """Tensors pass between processes by value, so no memory waits for another process to release it."""
+    init()
 
 
 def mem_get_info(device: Any = None) -> tuple[int, int]:

@@ -10,7 +10,7 @@ import paddle
 
 from ._devices import is_available
 
-__all__ = ["range", "range_pop", "range_push"]
+__all__ = ["mark", "range", "range_pop", "range_push"]
 
 
 def range_push(msg: str) -> None:
@@ -30,3 +30,9 @@ def range(msg: str, *args: Any, **kwargs: Any) -> Iterator[None]:
         yield
     finally:
         range_pop()
+
+
+def mark(msg: str) -> None:
+    """A range of no length, since Paddle has no marks."""
+    range_push(msg)
+    range_pop()

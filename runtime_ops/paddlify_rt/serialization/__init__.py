@@ -12,21 +12,38 @@ from paddlify_rt._files import replacing
 
 from . import _legacy_format, _zip_format
 from ._allowed import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals, unsafe_globals_in
+from ._options import (
+    LoadEndianness,
+    get_crc32_options,
+    get_default_load_endianness,
+    get_default_mmap_options,
+    set_crc32_options,
+    set_default_load_endianness,
+    set_default_mmap_options,
+)
 from ._pickler import Encoder
 from ._storage import CorruptFileError, default_restore_location
 from ._unpickler import Decoder
 
 __all__ = [
     "DEFAULT_PROTOCOL",
+    "LoadEndianness",
     "SourceChangeWarning",
     "add_safe_globals",
     "clear_safe_globals",
     "default_restore_location",
+    "get_crc32_options",
+    "get_default_load_endianness",
+    "get_default_mmap_options",
     "get_safe_globals",
     "get_unsafe_globals_in_checkpoint",
     "load",
+    "location_tag",
     "safe_globals",
     "save",
+    "set_crc32_options",
+    "set_default_load_endianness",
+    "set_default_mmap_options",
 ]
 
 DEFAULT_PROTOCOL = 2
@@ -34,6 +51,10 @@ DEFAULT_PROTOCOL = 2
 
 class SourceChangeWarning(Warning):
     """Programs name this class in warning filters."""
+
+
+def location_tag(storage: Any) -> str:
+    return str(storage.device)
 
 
 def _is_path(f: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from paddlify_rt._core import UnsupportedError
 
+from ._options import assumed_byteorder
 from ._storage import CorruptFileError, Storage
 from ._unpickler import Decoder
 
@@ -49,6 +50,9 @@ class Archive:
     def record(self, name: str) -> bytes:
         if name not in self:
             raise CorruptFileError(f"the archive has no record {name}")
+        if getattr(self._records[name], "CRC", None) == 0:
+            # torch can be told to write no checksums, and `zipfile` checks none that an entry lacks.
+            del self._records[name].CRC
         try:
             return self._zip.read(self._records[name])
         except (*_DAMAGE, OSError, ValueError) as error:
@@ -61,7 +65,7 @@ def read(file: IO[bytes], decoder: Decoder) -> Any:
         raise UnsupportedError(
             f"{decoder.source} is a TorchScript archive; save its state_dict() with torch and load that"
         )
-    byteorder = archive.record("byteorder").decode() if "byteorder" in archive else "little"
+    byteorder = archive.record("byteorder").decode() if "byteorder" in archive else assumed_byteorder()
 
     def read_storage(key: str, dtype: Any, count: int) -> Storage:
         return Storage.from_bytes(archive.record(f"data/{key}"), dtype, count, byteorder)

@@ -257,3 +257,110 @@ def case_overrides():
         return "plain"
 
     return library_function(rand(1), nn.Parameter(rand(1))), library_function(rand(1), Duck(), k=1)
+
+
+def outcome(function, *args):
+    """What a call gives, or that it raises. Each framework has its own errors for a missing GPU."""
+    try:
+        result = function(*args)
+        if hasattr(result, "__enter__"):
+            with result:
+                return "entered"
+    except Exception:
+        return "raises"
+    return result
+
+
+def case_every_gpu_call_without_one():
+    cuda, accelerator, state = torch.cuda, torch.accelerator, torch.zeros(16, dtype=torch.uint8)
+    calls = [
+        *(cuda.init, cuda.is_initialized, cuda.is_bf16_supported, cuda.is_tf32_supported, cuda.ipc_collect),
+        *(cuda.get_device_capability, cuda.get_device_properties, cuda.current_stream, cuda.Stream),
+        *(cuda.streams.Stream, cuda.is_current_stream_capturing, cuda.seed, cuda.seed_all, cuda.initial_seed),
+        *(cuda.mem_get_info, cuda.memory_stats, cuda.memory_stats_as_nested_dict, cuda.memory_summary),
+        *(cuda.max_memory_reserved, cuda.memory_cached, cuda.max_memory_cached, cuda.reset_peak_memory_stats),
+        *(cuda.reset_max_memory_allocated, cuda.reset_max_memory_cached, cuda.amp.common.amp_definitely_not_available),
+        *(cuda.profiler.start, cuda.profiler.stop, cuda.profiler.profile, lambda: cuda.Event(True).record()),
+        *(lambda: cuda.set_stream(None), lambda: cuda.StreamContext(None), lambda: cuda.nvtx.range("{}", 1)),
+        *(lambda: cuda.set_rng_state(state), lambda: cuda.set_rng_state_all([]), lambda: cuda.nvtx.mark("here")),
+        *(accelerator.device_count, accelerator.current_device_index, accelerator.current_device_idx),
+        *(accelerator.current_stream, accelerator.synchronize, accelerator.empty_cache, accelerator.get_memory_info),
+        *(accelerator.memory_allocated, accelerator.max_memory_allocated, accelerator.memory_reserved),
+        *(accelerator.max_memory_reserved, accelerator.memory_stats, accelerator.reset_peak_memory_stats),
+        *(lambda: accelerator.current_accelerator(True), lambda: accelerator.set_stream(torch.Stream("cuda"))),
+    ]
+    for index, call in enumerate(calls):
+        yield index, lambda: outcome(call)
+    choosers = (accelerator.set_device_index, accelerator.set_device_idx, accelerator.device_index)
+    yield "choosing", lambda: [outcome(choose, 0) for choose in choosers] + [outcome(accelerator.device_index, None)]
+    yield "ranges", lambda: [raises(lambda: cuda.nvtx.range_push("range")), raises(cuda.nvtx.range_pop)]
+    kinds = [
+        *(cuda.BFloat16Tensor, cuda.BoolTensor, cuda.ByteTensor, cuda.CharTensor, cuda.DoubleTensor),
+        *(cuda.HalfTensor, cuda.IntTensor, cuda.LongTensor, cuda.ShortTensor),
+    ]
+    yield "types", lambda: [(kind.dtype, kind.is_cuda, outcome(kind, 1)) for kind in kinds]
+    yield (
+        "errors",
+        lambda: (cuda.OutOfMemoryError is torch.OutOfMemoryError, issubclass(torch.AcceleratorError, Exception)),
+    )
+    # These describe the build, so each is compared with another fact about the same build.
+    built = torch.backends.cuda.is_built()
+    yield (
+        "build",
+        lambda: [bool(fact) == built for fact in (cuda.get_arch_list(), cudnn.is_available(), cudnn.version())],
+    )
+
+
+def case_streams_of_the_cpu():
+    stream, event = torch.Stream("cpu"), torch.Event("cpu")
+    calls = [stream.query, stream.synchronize, stream.record_event, event.query, event.synchronize, event.record]
+    return [outcome(call) for call in calls], outcome(lambda: stream), str(stream.device)
+
+
+def case_process_settings():
+    def determinism(mode):
+        torch.set_deterministic_debug_mode(mode)
+        return torch.get_deterministic_debug_mode(), torch.is_deterministic_algorithms_warn_only_enabled()
+
+    def anomalies():
+        return torch.is_anomaly_enabled(), torch.is_anomaly_check_nan_enabled()
+
+    yield "determinism", lambda: [outcome(determinism, mode) for mode in ("warn", 2, 3, "other", 1.0, "default")]
+    with torch.autograd.detect_anomaly(check_nan=False):
+        yield "detecting", anomalies
+    yield "restored", anomalies
+    for flag in (True, False):
+        torch.set_anomaly_enabled(flag, True)
+        torch.set_warn_always(flag)
+        yield flag, lambda: (anomalies(), torch.is_warn_always_enabled())
+    torch.set_num_threads(1)
+    torch.init_num_threads()
+    torch.set_num_interop_threads(3)
+    yield "threads", lambda: (torch.get_num_threads(), torch.get_num_interop_threads())
+    yield "build", lambda: (torch.has_mkl, torch.has_lapack, torch.has_openmp, torch.has_spectral, torch.cuda.has_half)
+    yield "libraries", lambda: (torch.backends.mkl.is_available(), torch.backends.openmp.is_available())
+    yield "absent", lambda: (torch.is_vulkan_available(), torch.backends.mps.is_built(), cudnn.is_acceptable(rand(1)))
+    yield "generator", lambda: (torch.thread_safe_generator(), torch.random.thread_safe_generator())
+    yield "module", lambda: (torch.get_device_module("cpu") is torch.cpu, torch.get_device_module("cuda") is torch.cuda)
+    yield "asserted", lambda: [raises(lambda: torch._assert_async(torch.tensor(value))) for value in (0, 1)]
+
+
+def case_kernel_switches():
+    backends, cuda = torch.backends, torch.backends.cuda
+    switches = [
+        (cuda.enable_flash_sdp, cuda.flash_sdp_enabled),
+        (cuda.enable_math_sdp, cuda.math_sdp_enabled),
+        (cuda.enable_mem_efficient_sdp, cuda.mem_efficient_sdp_enabled),
+        (cuda.enable_cudnn_sdp, cuda.cudnn_sdp_enabled),
+        (backends.mha.set_fastpath_enabled, backends.mha.get_fastpath_enabled),
+    ]
+    for index, (choose, _) in enumerate(switches):
+        choose(False)
+        yield index, lambda: [chosen() for _, chosen in switches]
+        choose(True)
+    yield "cudnn", lambda: (cudnn.allow_tf32, cudnn.fp32_precision, cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision)
+    with cudnn.flags(benchmark_limit=3, deterministic=True), backends.mkldnn.flags(deterministic=True):
+        yield "inside", lambda: (cudnn.benchmark_limit, backends.mkldnn.enabled, backends.mkldnn.deterministic)
+    yield "outside", lambda: (cudnn.benchmark_limit, backends.mkldnn.enabled, bool(backends.mkldnn.allow_tf32))
+    einsum = backends.opt_einsum
+    yield "einsum", lambda: (einsum.is_available(), einsum.enabled, einsum.strategy)

@@ -9,11 +9,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Callable, Generic, TypeVar
 
 import paddlify_rt as rt
+from paddlify_rt._core import UnsupportedError
 
 from ._utils._fetch import Fetcher, Source
 from ._utils._pool import WorkerPool
 from ._utils.collate import _pinned, default_collate, default_convert
 from ._utils.worker import _Message, get_worker_info
+from .datapipes.datapipe import IterDataPipe
 from .dataset import Dataset, IterableDataset
 from .sampler import BatchSampler, RandomSampler, Sampler, SequentialSampler, _draw_seed
 
@@ -82,6 +84,8 @@ class DataLoader(Generic[_Item]):
         else:
             prefetch_factor = 2 if prefetch_factor is None else prefetch_factor
             _require(prefetch_factor > 0, "prefetch_factor must be positive")
+        if shuffle and isinstance(dataset, IterDataPipe):
+            raise UnsupportedError("a DataLoader cannot shuffle an IterDataPipe; shuffle within the pipe")
         if isinstance(dataset, IterableDataset):
             _require(
                 not shuffle and sampler is None and batch_sampler is None,
@@ -162,6 +166,8 @@ class _BaseDataLoaderIter:
         self._index_sampler = loader._index_sampler
         self._pin_memory = loader.pin_memory and rt.cuda.is_available()
         self._sampler_iter = iter(self._index_sampler)
+        if isinstance(loader.dataset, IterDataPipe):
+            _draw_seed(loader.generator)  # For torch's built-in shuffling pipes.
         # Drawn even with no workers to seed, so that the random stream stays in step with torch's.
         self._base_seed = _draw_seed(loader.generator)
         self._num_yielded = 0
