@@ -13,6 +13,8 @@ from ._ops.constants import *
 from ._ops.layouts import *
 from ._ops.creation import *
 from ._ops.arithmetic import *
+from ._ops.division import *
+from ._ops.powers import *
 from ._ops.pointwise import *
 from ._ops.comparison import *
 from ._ops.products import *
@@ -20,6 +22,7 @@ from ._ops.shapes import *
 from ._ops.assembly import *
 from ._ops.indexing import *
 from ._ops.reductions import *
+from ._ops.scans import *
 from ._ops.ordering import *
 from ._ops.counting import *
 from ._ops.attributes import *
@@ -66,7 +69,7 @@ torch = _sys.modules[__name__]
 
 _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
-    "strides view_copies in_place calculus control_flow "
+    "division powers scans strides view_copies in_place calculus control_flow "
     "normalization recurrent fake_quantization autocasting "
     "iterative gamma windows sparse_products "
     "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings "

@@ -7,8 +7,9 @@ from itertools import compress
 from typing import Any
 
 import paddle
+from paddle import _C_ops
 
-from . import nodes
+from . import native, nodes
 from .dtypes import cast
 from .saved import save
 from .tensors import Tensor, exporting
@@ -66,3 +67,22 @@ def with_linear_gradient(forward: Callable[..., Tensor], backward: Callable[[Ten
 def with_adjoint(forward: Callable[[Tensor], Tensor], adjoint: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     """A linear map whose gradient is `adjoint`, to any order."""
     return with_linear_gradient(forward, lambda grad: with_adjoint(adjoint, forward, grad), x)
+
+
+def with_gradient_of(value: Tensor, surrogate: Tensor) -> Tensor:
+    """`value`, with the gradient that `surrogate` has. Both have one shape and dtype."""
+    if not needs_gradient(surrogate):
+        return native.detach(value)
+    if not exporting():
+        return nodes.alias_of(surrogate, value)
+    finite = _C_ops.where(_C_ops.isfinite(surrogate), surrogate, paddle.zeros_like(surrogate))
+    return _C_ops.add(native.detach(value), _C_ops.subtract(finite, native.detach(finite)))
+
+
+def without_derivative(name: str, value: Tensor, *inputs: Tensor) -> Tensor:
+    """As in torch, the result stays in the graph, so that a gradient through it fails instead of going missing."""
+
+    def refuse(grad: Tensor) -> Tensor:
+        raise NotImplementedError(f"{name} has no derivative; detach its input")
+
+    return with_linear_gradient(lambda *_: value, refuse, *inputs)

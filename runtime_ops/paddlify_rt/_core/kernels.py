@@ -22,6 +22,9 @@ def reshape(tensor: Tensor, shape: Sequence[Any]) -> Tensor:
     if 0 in shape:
         # Paddle reads a 0 as "keep this size". The result is empty, so only its history matters.
         return blank(shape, tensor)
+    if not native.dims(tensor):
+        # Paddle would copy a 0-d tensor.
+        tensor = _C_ops.unsqueeze(tensor, [0])
     return _C_ops.reshape(tensor, list(shape))
 
 
@@ -124,3 +127,19 @@ def spaced_view(tensor: Tensor, make: Callable[..., Tensor], *arguments: Any) ->
         return whole
 
     return with_adjoint(lambda whole: make(whole, *arguments), spread, tensor)
+
+
+def put_slice(target: Tensor, index: tuple[Any, ...], value: Tensor) -> Tensor:
+    """A copy of `target` that has `value` at an index of integers and slices. Unlike Paddle's, to any derivative."""
+    frozen = target.stop_gradient
+
+    def forward(base: Tensor, part: Tensor) -> Tensor:
+        result = clone(native.detach(base))
+        _C_ops.assign_out_(native.detach(part), native.take_basic(result, index))
+        return result
+
+    def backward(grad: Tensor) -> tuple[Tensor | None, Tensor]:
+        part = clone(spaced_view(grad, native.take_basic, index))
+        return None if frozen else put_slice(grad, index, paddle.zeros_like(part)), part
+
+    return with_linear_gradient(forward, backward, target, value)

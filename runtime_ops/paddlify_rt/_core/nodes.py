@@ -18,7 +18,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, Callable
 
 import paddle
@@ -94,6 +95,21 @@ class _Node:
         return _C_ops.full(*blank)
 
 
+# The live nodes that have a complex output, which cannot be told from Paddle's graph.
+complex_nodes: weakref.WeakSet[_Node] = weakref.WeakSet()
+
+
+def behind(tensors: Sequence[Tensor], known: Container[int] = ()) -> dict[int, Any]:
+    """Paddle's nodes in the history of the tensors, by address, as far as those that are `known`."""
+    pending, found = [native.grad_fn(tensor) for tensor in tensors if not tensor.stop_gradient], {}
+    while pending:
+        node = pending.pop()
+        if node is not None and (address := node.node_ptr()) not in found and address not in known:
+            found[address] = node
+            pending += node.next_functions
+    return found
+
+
 def keep_gradient_unset(leaf: Tensor) -> None:
     """During a backward pass that sends `leaf` zeros in place of no gradient."""
     if native.get_grad(leaf) is None:
@@ -106,7 +122,7 @@ def _forget_zeros(leaf: Tensor) -> None:
         leaf.grad = None
 
 
-def _alias(tensor: Tensor, memory: Tensor) -> Tensor:
+def alias_of(tensor: Tensor, memory: Tensor) -> Tensor:
     """A tensor on `memory` whose gradient, of the shape of `tensor`, goes to `tensor`."""
     alias = _C_ops.reshape(tensor, list(native.dims(tensor)))
     alias._set_impl(native.same_memory(memory))
@@ -117,7 +133,7 @@ def _port(node: _Node, slot: int, source: Tensor, token: Tensor) -> Tensor:
     if 0 in native.dims(source):
         # Paddle ignores an empty result of a hook, but a sum turns the token into the same empty gradient.
         return _C_ops.cast(_C_ops.sum(source, [], None, False), token.dtype)
-    port = _alias(source, token)
+    port = alias_of(source, token)
     blank = (list(native.dims(source)), 0, source.dtype, source.place)
     port._register_grad_hook(functools.partial(node.at_port, slot, blank, source if native.is_leaf(source) else None))
     return port
@@ -136,7 +152,9 @@ def attach(values: Sequence[Tensor], sources: Sequence[Tensor], backward: Backwa
     outputs = []
     for slot, value in enumerate(values):
         tap = _C_ops.assign(hub) if value.dtype is hub.dtype else _C_ops.cast(hub, value.dtype)
+        if value.dtype.is_complex:
+            complex_nodes.add(node)
         tap._register_grad_hook(functools.partial(node.at_tap, slot))
         tap._set_impl(native.same_memory(value))
-        outputs.append(_alias(tap, value))
+        outputs.append(alias_of(tap, value))
     return outputs

@@ -111,9 +111,7 @@ def _root_after(view: views.View, value: Tensor) -> Tensor:
     shape = sizes(root)
     plain_slice = len(steps) == 1 and view.make is native.take_basic and len(shape) <= 6
     if isinstance(root, Eager) and plain_slice and min(native.dims(value), default=0) > 0:
-        result = kernels.clone(root)
-        result._setitem_dygraph(view.arguments[0], value)
-        return result
+        return kernels.put_slice(root, view.arguments[0], value)
     # Any chain of views only picks elements, so replaying it on their numbers tells where the values go.
     numbers = kernels.reshape(kernels.positions(shape.numel(), root), shape)
     picked = kernels.flat(views.replay(steps, numbers))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import math
 from typing import Any, Callable
 
 import paddle
@@ -11,17 +10,16 @@ from paddle import _C_ops
 
 from .._core import kernels, native
 from .._core.dtypes import BOOL, FLOAT, KIND, as_operand, cast, promote, result_type, scalar, widened
-from .._core.gradients import with_gradient
+from .._core.gradients import needs_gradient, with_gradient, with_gradient_of, without_derivative
 from .._core.registry import op
 from .._core.sizes import broadcast_sizes, sizes
 from .._core.tensors import Eager, Tensor, is_tensor
 
 __all__ = [
-    "add", "addcdiv", "addcmul", "arctan2", "atan2", "bitwise_and", "bitwise_left_shift", "bitwise_or",
-    "bitwise_right_shift", "bitwise_xor", "clamp", "clamp_max", "clamp_min", "clip", "complex", "copysign", "div",
-    "divide", "float_power", "floor_divide", "fmax", "fmin", "fmod", "gcd", "heaviside", "hypot", "lcm", "ldexp",
-    "lerp", "logaddexp", "logaddexp2", "masked_fill", "maximum", "minimum", "mul", "multiply", "nextafter", "polar",
-    "pow", "remainder", "rsub", "sub", "subtract", "true_divide", "xlogy",
+    "add", "addcmul", "arctan2", "atan2", "bitwise_and", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift",
+    "bitwise_xor", "clamp", "clamp_max", "clamp_min", "clip", "complex", "copysign", "fmax", "fmin", "gcd", "heaviside",
+    "lcm", "lerp", "masked_fill", "maximum", "minimum", "mul", "multiply", "nextafter", "polar", "rsub", "sub",
+    "subtract",
 ]  # fmt: skip
 
 # Paddle's kernels for these dtypes agree with torch as they are.
@@ -35,7 +33,7 @@ def binary(kernel: Callable[..., Tensor], input: Any, other: Any, floating: bool
     return widened(kernel, *promote(input, other, floating=floating))
 
 
-def _scales(input: Any, other: Any) -> bool:
+def scales(input: Any, other: Any) -> bool:
     return type(other) in _REALS and isinstance(input, Eager) and input.dtype in FAST_FLOATS
 
 
@@ -51,13 +49,21 @@ def choose(condition: Tensor, input: Any, other: Any) -> Tensor:
     return widened(lambda first, second: _C_ops.where(operands[0], first, second), *operands[1:])
 
 
+def with_zero_gradient(result: Tensor, *operands: Any) -> Tensor:
+    """A step function's result: part of the graph, with a gradient of zero."""
+    for operand in operands:
+        if is_tensor(operand) and needs_gradient(operand):
+            result = choose(scalar(True, paddle.bool, result), result, cast(operand, result.dtype))
+    return result
+
+
 @op(method=True, inplace=True)
 def mul(input: Any, other: Any) -> Tensor:
     # A bias of minus zero keeps the sign of a zero product.
-    return _C_ops.scale(input, other, -0.0, True) if _scales(input, other) else binary(_C_ops.multiply, input, other)
+    return _C_ops.scale(input, other, -0.0, True) if scales(input, other) else binary(_C_ops.multiply, input, other)
 
 
-def _times(other: Any, alpha: Any, beside: Any) -> Any:
+def times(other: Any, alpha: Any, beside: Any) -> Any:
     if type(alpha) in _REALS and alpha == 1:
         return other
     # Widened first, so that the product does not overflow or round in the narrower type.
@@ -76,135 +82,35 @@ def _names_an_op(*args: Any) -> bool:
 @op(method=True, inplace=True, paddle_form=_names_an_op)
 def add(input: Any, other: Any, *legacy: Any, alpha: Any = 1) -> Tensor:
     other, alpha = _old_order(other, alpha, legacy)
-    other = _times(other, alpha, input)
-    return _C_ops.scale(input, 1.0, other, True) if _scales(input, other) else binary(_C_ops.add, input, other)
+    other = times(other, alpha, input)
+    return _C_ops.scale(input, 1.0, other, True) if scales(input, other) else binary(_C_ops.add, input, other)
 
 
 @op(method=True, inplace=True, aliases=("subtract",), paddle_form=_names_an_op)
 def sub(input: Any, other: Any, *legacy: Any, alpha: Any = 1) -> Tensor:
     other, alpha = _old_order(other, alpha, legacy)
-    other = _times(other, alpha, input)
-    if _scales(input, other):
+    other = times(other, alpha, input)
+    if scales(input, other):
         return _C_ops.scale(input, 1.0, -other, True)
-    if _scales(other, input):
+    if scales(other, input):
         return _C_ops.scale(other, -1.0, input, True)
     return binary(_C_ops.subtract, input, other)
 
 
 @op
-def rsub(input: Tensor, other: Any, *, alpha: Any = 1) -> Tensor:
+def rsub(input: Tensor, other: Any, alpha: Any = 1) -> Tensor:
     return sub(other, input, alpha=alpha)
 
 
-def _check_divisor(divisor: Tensor) -> None:
-    if isinstance(divisor, Eager) and KIND[divisor.dtype] < FLOAT and not native.to_numpy(divisor).all():
-        raise RuntimeError("ZeroDivisionError")
-
-
-def _zero_gradient(result: Tensor, *operands: Tensor) -> Tensor:
-    """A step function's result: part of the graph, with a gradient of zero."""
-    for operand in operands:
-        if not operand.stop_gradient:
-            result = choose(scalar(True, paddle.bool, result), result, operand)
-    return result
-
-
-def _floor_divide(input: Tensor, other: Tensor) -> Tensor:
-    _check_divisor(other)
-    if KIND[input.dtype] < FLOAT:
-        return _C_ops.floor_divide(input, other)
-    a, b = native.detach(input), native.detach(other)
-    # Taking the exact remainder off first keeps 1 // 0.1 at 9.
-    quotient = _C_ops.round(_C_ops.divide(_C_ops.subtract(a, _C_ops.remainder(a, b)), b), 0)
-    return _zero_gradient(choose(b == 0, _C_ops.divide(a, b), quotient), input, other)
-
-
-def _truncated_divide(input: Tensor, other: Tensor) -> Tensor:
-    if KIND[input.dtype] >= FLOAT:
-        return _C_ops.trunc(_C_ops.divide(input, other))
-    return _C_ops.floor_divide(_C_ops.subtract(input, _fmod(input, other)), other)
-
-
-@op(method=True, inplace=True, aliases=("divide",))
-def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> Tensor:
-    if rounding_mode is None:
-        if _scales(input, other):
-            return _C_ops.divide(input, scalar(other, input.dtype, input))
-        return binary(_C_ops.divide, input, other, floating=True)
-    if rounding_mode not in ("floor", "trunc"):
-        raise RuntimeError(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
-    return binary(_floor_divide if rounding_mode == "floor" else _truncated_divide, input, other)
-
-
-@op(method=True, inplace=True)
-def true_divide(input: Any, other: Any) -> Tensor:
-    return div(input, other)
-
-
-@op(method=True, inplace=True)
-def floor_divide(input: Any, other: Any) -> Tensor:
-    return binary(_floor_divide, input, other)
-
-
-def with_gradient_of(value: Tensor, surrogate: Tensor) -> Tensor:
-    """`value`, with the gradient that `surrogate` has."""
-    if surrogate.stop_gradient:
-        return native.detach(value)
-    finite = choose(_C_ops.isfinite(surrogate), surrogate, 0)
-    return _C_ops.add(native.detach(value), _C_ops.subtract(finite, native.detach(finite)))
-
-
-def _with_quotient_gradient(value: Tensor, input: Tensor, other: Tensor) -> Tensor:
-    if input.stop_gradient and other.stop_gradient:
-        return value
-    quotient = native.detach(_C_ops.round(_C_ops.divide(_C_ops.subtract(input, value), other), 0))
-    return with_gradient_of(value, _C_ops.subtract(input, _C_ops.multiply(other, quotient)))
-
-
-def _remainder(input: Tensor, other: Tensor) -> Tensor:
-    _check_divisor(other)
-    return _with_quotient_gradient(_C_ops.remainder(native.detach(input), native.detach(other)), input, other)
-
-
-def _fmod(input: Tensor, other: Tensor) -> Tensor:
-    _check_divisor(other)
-    size = _C_ops.remainder(_C_ops.abs(native.detach(input)), _C_ops.abs(native.detach(other)))
-    return _with_quotient_gradient(choose(input < 0, mul(size, -1), size), input, other)
-
-
-@op(method=True, inplace=True)
-def remainder(input: Any, other: Any) -> Tensor:
-    return binary(_remainder, input, other)
-
-
-@op(method=True, inplace=True)
-def fmod(input: Any, other: Any) -> Tensor:
-    return binary(_fmod, input, other)
-
-
-def _integer_power(base: Tensor, exponent: Tensor) -> Tensor:
-    """By squaring: Paddle's kernel goes through floating point and loses large results."""
-    bits = 63
-    if isinstance(exponent, Eager):
-        bits = int(builtins.abs(native.to_numpy(exponent)).max(initial=0)).bit_length()
-    count = _C_ops.abs(exponent)
-    result = kernels.broadcast(scalar(1, base.dtype, base), broadcast_sizes(sizes(base), sizes(exponent)))
-    square = base
-    for bit in range(bits):
-        result = choose(bitwise_and(count, 1 << bit) != 0, _C_ops.multiply(result, square), result)
-        square = _C_ops.multiply(square, square)
-    return choose((exponent < 0) & (_C_ops.abs(base) != 1), 0, result)
-
-
-def _with_slopes(kernel: Callable[..., Tensor], slopes: Callable[..., Any]) -> Callable[..., Tensor]:
+def with_slopes(kernel: Callable[..., Tensor], slopes: Callable[..., Any]) -> Callable[..., Tensor]:
     """For a kernel whose gradient Paddle cannot differentiate again. `slopes` gives both partial derivatives."""
 
     def backward(grad: Tensor, *operands: Tensor) -> list[Tensor]:
         # Where a slope is zero, an infinite gradient must not turn into NaN.
-        found = [choose((slope == 0) & ~grad.isfinite(), 0, grad) * slope for slope in slopes(*operands)]
+        found = [choose((slope == 0) & ~grad.isfinite(), 0, grad) * slope.conj() for slope in slopes(*operands)]
         return [gradient.sum_to_size(sizes(operand)) for gradient, operand in zip(found, operands)]
 
-    return lambda a, b: with_gradient(kernel, backward, a, b) if KIND[a.dtype] == FLOAT else kernel(a, b)
+    return lambda a, b: with_gradient(kernel, backward, a, b) if KIND[a.dtype] >= FLOAT else kernel(a, b)
 
 
 def _atan2_slopes(y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -213,55 +119,9 @@ def _atan2_slopes(y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     return x / squares, -y / squares
 
 
-_tensor_power = _with_slopes(_C_ops.elementwise_pow, lambda a, b: (b * _power(a, b - 1), _power(a, b) * a.log()))
-
-
-def _power(base: Tensor, exponent: Tensor) -> Tensor:
-    if KIND[base.dtype] < FLOAT:
-        return _integer_power(base, exponent)
-    if base.stop_gradient and exponent.stop_gradient:
-        return _C_ops.elementwise_pow(base, exponent)
-    # At a base of zero torch defines the exponent's gradient as zero, and the base's too when the exponent is zero.
-    at_zero = (base == 0) & (exponent >= 0) if KIND[base.dtype] == FLOAT else base != base
-    exponent = choose(at_zero, native.detach(exponent), exponent)
-    return _tensor_power(choose(at_zero & (exponent == 0), 1, base), exponent)
-
-
-def _power_of_number(base: Tensor, exponent: Any) -> Tensor:
-    if exponent == 2:
-        return _C_ops.multiply(base, base)
-    if KIND[base.dtype] < FLOAT:
-        if exponent < 0:
-            raise RuntimeError("integers cannot be raised to a negative integer power")
-        result = kernels.broadcast(scalar(1, base.dtype, base), sizes(base))
-        for bit in bin(exponent)[2:]:
-            result = _C_ops.multiply(result, result)
-            result = _C_ops.multiply(result, base) if bit == "1" else result
-        return result
-    if exponent == 0:
-        return _zero_gradient(kernels.broadcast(scalar(1, base.dtype, base), sizes(base)), base)
-    if exponent == 0.5:
-        return _C_ops.sqrt(base)
-    if base.dtype is paddle.float64 and not (float(exponent) * 16).is_integer():
-        # Paddle's kernel would round the exponent to float32.
-        return _tensor_power(base, scalar(exponent, base.dtype, base))
-    return _C_ops.pow(base, float(exponent))
-
-
-@op(method=True, inplace=True)
-def pow(input: Any, exponent: Any) -> Tensor:
-    if isinstance(exponent, _REALS):
-        return widened(_power_of_number, cast(input, result_type(input, exponent)), exponent)
-    return binary(_power, input, exponent)
-
-
-@op(method=True, inplace=True)
-def float_power(input: Any, exponent: Any) -> Tensor:
-    wide = paddle.complex128 if result_type(input, exponent).is_complex else paddle.float64
-    return pow(*(cast(item, wide) if is_tensor(item) else item for item in (input, exponent)))
-
-
-def _declare(name: str, kernel: Callable[..., Tensor], floating: bool = False, aliases: tuple[str, ...] = ()) -> Any:
+def declare_binary(
+    name: str, kernel: Callable[..., Tensor], floating: bool = False, aliases: tuple[str, ...] = ()
+) -> Any:
     def function(input: Any, other: Any) -> Tensor:
         return binary(kernel, input, other, floating)
 
@@ -277,35 +137,30 @@ def _broadcasting(kernel: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _skip_nan(pick: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda input, other: choose(pick(input, other) | (other != other), input, other)
+    return lambda input, other: choose(other != other, input, choose(input != input, other, pick(input, other)))
 
 
-def _logaddexp(input: Tensor, other: Tensor) -> Tensor:
-    larger = native.detach(_C_ops.maximum(input, other))
-    shift = choose(_C_ops.isfinite(larger), larger, 0)
-    total = shift + _C_ops.log((input - shift).exp() + (other - shift).exp())
-    # log1p keeps the small term that the sum above rounds away.
-    close = larger + _C_ops.log1p((-_C_ops.abs(native.detach(input) - native.detach(other))).exp())
-    return with_gradient_of(choose(_C_ops.isinf(larger), larger, close), total)
+def _copysign(input: Tensor, other: Tensor) -> Tensor:
+    value = _C_ops.copysign(native.detach(input), native.detach(other))
+    if needs_gradient(input):
+        value = with_gradient_of(value, input * (value.sign() * native.detach(input).sign()))
+    return with_zero_gradient(value, other)
 
 
-def _xlogy(input: Tensor, other: Tensor) -> Tensor:
-    skipped = (input == 0) & (other == other)
-    return choose(
-        skipped & ((other <= 0) | _C_ops.isinf(other)), 0, input * _C_ops.log(choose(skipped & (other <= 0), 1, other))
-    )
+def _next_half(input: Tensor, other: Tensor) -> Tensor:
+    """By counting in the bits, since the neighbour in a wider dtype would round back."""
+    size = input.abs().view(paddle.int16)
+    outward = (input == 0) | ((other > input) == (input > 0))
+    moved = choose(outward, size + 1, size - 1).view(input.dtype).copysign(choose(input == 0, other, input))
+    return choose((input < other) | (input > other), moved, choose(input != input, input, other))
 
 
-def _hypot(input: Tensor, other: Tensor) -> Tensor:
-    # Scaled, so that the squares cannot overflow.
-    scale = native.detach(_C_ops.maximum(_C_ops.abs(input), _C_ops.abs(other)))
-    scale = choose((scale > 0) & _C_ops.isfinite(scale), scale, 1)
-    return scale * _C_ops.sqrt((input / scale) ** 2 + (other / scale) ** 2)
-
-
-def _nextafter(input: Tensor, other: Tensor) -> Tensor:
-    value = _broadcasting(_C_ops.nextafter)(native.detach(input), native.detach(other))
-    return _zero_gradient(with_gradient_of(value, input), other)
+@op(method=True, inplace=True)
+def nextafter(input: Tensor, other: Tensor) -> Tensor:
+    input, other = promote(input, other)
+    kernel = _next_half if input.dtype in (paddle.float16, paddle.bfloat16) else _C_ops.nextafter
+    value = _broadcasting(kernel)(native.detach(input), native.detach(other))
+    return with_zero_gradient(with_gradient_of(value, choose(input != other, input, 0)), other)
 
 
 def _shift(kernel: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -318,46 +173,34 @@ def _shares(first: Tensor, second: Tensor) -> tuple[Tensor, Tensor]:
     return cast(~(first < second), first.dtype) - half, cast(~(first > second), first.dtype) - half
 
 
-maximum = _declare("maximum", _with_slopes(_C_ops.maximum, _shares))
-minimum = _declare("minimum", _with_slopes(_C_ops.minimum, lambda input, other: _shares(other, input)))
-fmax = _declare("fmax", _skip_nan(_C_ops.greater_equal))
-fmin = _declare("fmin", _skip_nan(_C_ops.less_equal))
-atan2 = arctan2 = _declare("atan2", _broadcasting(_with_slopes(_C_ops.atan2, _atan2_slopes)), True, ("arctan2",))
-copysign = _declare("copysign", _broadcasting(_C_ops.copysign), True)
-hypot = _declare("hypot", _hypot, True)
-logaddexp = _declare("logaddexp", _logaddexp, True)
-logaddexp2 = _declare("logaddexp2", lambda a, b: _logaddexp(a * math.log(2), b * math.log(2)) / math.log(2), True)
-xlogy = _declare("xlogy", _xlogy, True)
-nextafter = _declare("nextafter", _nextafter)
-ldexp = _declare("ldexp", lambda input, other: input * _power(scalar(2, other.dtype, other), other), True)
-gcd = _declare("gcd", paddle.gcd)
-lcm = _declare("lcm", paddle.lcm)
-bitwise_and = _declare("bitwise_and", _C_ops.bitwise_and)
-bitwise_or = _declare("bitwise_or", _C_ops.bitwise_or)
-bitwise_xor = _declare("bitwise_xor", _C_ops.bitwise_xor)
-bitwise_left_shift = _declare("bitwise_left_shift", _shift(_C_ops.bitwise_left_shift))
-bitwise_right_shift = _declare("bitwise_right_shift", _shift(_C_ops.bitwise_right_shift))
-multiply = _declare("multiply", _C_ops.multiply)
-subtract, divide = sub, div
+maximum = declare_binary("maximum", with_slopes(_C_ops.maximum, _shares))
+minimum = declare_binary("minimum", with_slopes(_C_ops.minimum, lambda input, other: _shares(other, input)))
+fmax = declare_binary("fmax", _skip_nan(maximum))
+fmin = declare_binary("fmin", _skip_nan(minimum))
+atan2 = arctan2 = declare_binary("atan2", _broadcasting(with_slopes(_C_ops.atan2, _atan2_slopes)), True, ("arctan2",))
+copysign = declare_binary("copysign", _broadcasting(_copysign), True)
+gcd = declare_binary("gcd", paddle.gcd)
+lcm = declare_binary("lcm", paddle.lcm)
+bitwise_and = declare_binary("bitwise_and", _C_ops.bitwise_and)
+bitwise_or = declare_binary("bitwise_or", _C_ops.bitwise_or)
+bitwise_xor = declare_binary("bitwise_xor", _C_ops.bitwise_xor)
+bitwise_left_shift = declare_binary("bitwise_left_shift", _shift(_C_ops.bitwise_left_shift))
+bitwise_right_shift = declare_binary("bitwise_right_shift", _shift(_C_ops.bitwise_right_shift))
+multiply = declare_binary("multiply", _C_ops.multiply)
+subtract = sub
 
 
 @op(method=True, inplace=True)
 def heaviside(input: Tensor, values: Tensor) -> Tensor:
-    return choose(input == 0, values, cast(input > 0, input.dtype))
+    steps = choose(input == 0, native.detach(values), cast(input > 0, input.dtype))
+    return without_derivative("heaviside", steps, input, values)
 
 
 @op(method=True, inplace=True)
 def addcmul(input: Tensor, tensor1: Any, tensor2: Tensor, *legacy: Tensor, value: Any = 1) -> Tensor:
     if legacy:
         value, tensor1, tensor2 = tensor1, tensor2, legacy[0]
-    return add(input, mul(_times(tensor1, value, input), tensor2))
-
-
-@op(method=True, inplace=True)
-def addcdiv(input: Tensor, tensor1: Any, tensor2: Tensor, *legacy: Tensor, value: Any = 1) -> Tensor:
-    if legacy:
-        value, tensor1, tensor2 = tensor1, tensor2, legacy[0]
-    return add(input, div(_times(tensor1, value, input), tensor2))
+    return add(input, mul(times(tensor1, value, input), tensor2))
 
 
 @op(method=True, inplace=True)
@@ -392,7 +235,12 @@ def clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
         raise RuntimeError("clamp needs at least one of min and max")
     if any(map(is_tensor, bounds)):
         raised = input if min is None else maximum(input, min)
-        return raised if max is None else minimum(raised, max)
+        result = raised if max is None else minimum(raised, max)
+        if len(bounds) == 1 or not needs_gradient(result):
+            return result
+        # Where the bounds meet there is no tie to share: the gradient goes to the side that the input is on.
+        pinned = choose(input < min, min, choose(input > max, max, input))
+        return choose(result.new_ones(()) * min == max, pinned, result)
     return widened(_clip, cast(input, result_type(input, *bounds)), min, max)
 
 

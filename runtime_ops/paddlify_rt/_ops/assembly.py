@@ -160,7 +160,7 @@ def repeat_interleave(
         spread = kernels.broadcast(input.unsqueeze(axis + 1), [*shape[: axis + 1], count, *shape[axis + 1 :]])
         shape[axis] = shape[axis] * count
         result = kernels.reshape(kernels.clone(spread) if type(count) is int and count == 1 else spread, shape)
-    if output_size is not None and isinstance(result, Eager) and output_size != sizes(result)[axis]:
+    if isinstance(result, Eager) and sizes(input)[axis] and output_size not in (None, sizes(result)[axis]):
         raise RuntimeError(f"output_size is {output_size}, but the repeats add up to {sizes(result)[axis]}")
     return result
 

@@ -9,9 +9,10 @@ import paddle
 from .._core.dtypes import to_float
 from .._core.registry import op
 from .._core.sizes import rank, sizes, wrap_dim, wrap_dims
-from .._core.tensors import Tensor, is_tensor
+from .._core.tensors import Tensor, exporting, is_tensor
 from .assembly import cat
-from .reductions import cumsum, sum
+from .reductions import sum
+from .scans import cumsum
 
 __all__ = ["cumulative_trapezoid", "gradient", "trapezoid", "trapz"]
 
@@ -31,7 +32,10 @@ def _doubled_strips(y: Tensor, x: Tensor, dx: Any, axis: int) -> Tensor:
 
 @op
 def trapezoid(y: Tensor, x: Tensor = None, *, dx: Any = None, dim: int = -1) -> Tensor:
-    return sum(_doubled_strips(y, x, dx, wrap_dim(dim, rank(y))), -1) / 2
+    axis = wrap_dim(dim, rank(y))
+    if sizes(y)[axis : axis + 1] == (0,) and not exporting():
+        return y.new_zeros(sizes(y)[:axis] + sizes(y)[axis + 1 :])
+    return sum(_doubled_strips(y, x, dx, axis), -1) / 2
 
 
 trapz = trapezoid

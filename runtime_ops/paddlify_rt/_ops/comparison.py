@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any, Callable
 
@@ -10,10 +11,12 @@ from paddle import _C_ops
 
 from .._core import kernels, native
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, promote, scalar, to_float, widen
-from .._core.registry import CALL_SITE_METHODS, call_site_op, op
+from .._core.gradients import needs_gradient, with_gradient_of
+from .._core.registry import CALL_SITE_METHODS, call_site_op, in_place, method, op
 from .._core.sizes import sizes
 from .._core.tensors import Eager, Tensor, is_tensor
-from .arithmetic import choose
+from .._core.write import update
+from .arithmetic import choose, with_zero_gradient
 
 __all__ = [
     "allclose", "eq", "equal", "ge", "greater", "greater_equal", "gt", "is_nonzero", "isclose", "isfinite", "isin",
@@ -26,7 +29,13 @@ def _comparison(name: str, kernel: Callable[..., Tensor], *aliases: str) -> Any:
     def function(input: Any, other: Any) -> Tensor:
         return kernel(*map(native.detach, promote(input, other)))
 
-    return op(function, name=name, method=True, inplace=True, aliases=aliases)
+    def in_own_dtype(input: Tensor, other: Any) -> Tensor:
+        result = cast(function(input, other), input.dtype)
+        return with_zero_gradient(result, input, other) if KIND[input.dtype] >= FLOAT else result
+
+    for each in (name, *aliases):
+        method(f"{each}_")(lambda self, other: update(self, in_own_dtype, other))
+    return op(function, name=name, method=True, aliases=aliases)
 
 
 def _equal(input: Tensor, other: Tensor) -> Tensor:
@@ -50,13 +59,24 @@ gt = greater = _comparison("gt", _C_ops.greater_than, "greater")
 ge = greater_equal = _comparison("ge", _C_ops.greater_equal, "greater_equal")
 
 
+def _overwriting(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Adds the in-place method of a logical operation, a write that torch's autograd does not see."""
+
+    def unseen(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        result = function(input, *args, **kwargs)
+        return with_gradient_of(cast(result, input.dtype), input) if needs_gradient(input) else result
+
+    method(f"{function.__name__}_")(in_place(functools.wraps(function)(unseen)))
+    return function
+
+
 def _logical(name: str) -> Any:
     kernel = getattr(_C_ops, name)
 
     def function(input: Tensor, other: Tensor) -> Tensor:
         return kernel(cast(input, paddle.bool), cast(other, paddle.bool))
 
-    return op(function, name=name, method=True, inplace=True)
+    return _overwriting(op(function, name=name, method=True))
 
 
 logical_and = _logical("logical_and")
@@ -64,7 +84,8 @@ logical_or = _logical("logical_or")
 logical_xor = _logical("logical_xor")
 
 
-@op(method=True, inplace=True)
+@_overwriting
+@op(method=True)
 def logical_not(input: Tensor) -> Tensor:
     return _C_ops.logical_not(cast(input, paddle.bool))
 

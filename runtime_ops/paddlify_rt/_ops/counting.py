@@ -11,7 +11,7 @@ import paddle
 from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.dtypes import INTEGER, KIND, cast
-from .._core.gradients import with_linear_gradient
+from .._core.gradients import without_derivative
 from .._core.registry import call_site_op, op
 from .._core.results import named_result
 from .._core.sizes import rank, wrap_dim
@@ -19,11 +19,6 @@ from .._core.tensors import Tensor, is_tensor
 from .creation import linspace
 
 __all__ = ["bincount", "histc", "histogram", "histogramdd", "unique", "unique_consecutive"]
-
-
-def _no_gradient(grad: Tensor) -> Tensor:
-    """As in torch, the result stays in the graph, so that a gradient through it fails instead of going missing."""
-    raise NotImplementedError("unique has no derivative; detach its input")
 
 
 def _runs(input: Tensor, dim: int | None, sort: bool, return_inverse: bool, return_counts: bool) -> Any:
@@ -37,7 +32,7 @@ def _runs(input: Tensor, dim: int | None, sort: bool, return_inverse: bool, retu
     starts = np.ones(len(rows), bool)
     starts[1:] = (rows[1:] != rows[:-1]).any(1)
     values = kernels.gather(source, from_array(order[starts], input), axis)
-    results = [with_linear_gradient(lambda _: values, _no_gradient, input)]
+    results = [without_derivative("unique", values, input)]
     if return_inverse:
         inverse = np.empty(len(rows), np.int64)
         inverse[order] = np.cumsum(starts) - 1
@@ -98,6 +93,26 @@ def _edges(values: np.ndarray, bins: Any, span: Any, like: Tensor) -> Tensor:
     return linspace(*_span(values, span, margin=0.5), bins + 1, dtype=like.dtype, device=like.device)
 
 
+def _bins_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """By plain bisection, since torch accepts edges that are not sorted and NumPy's search then answers otherwise."""
+    low, high = np.zeros(len(values), np.int64), np.full(len(values), len(edges))
+    while (searching := low < high).any():
+        middle = (low + high) // 2
+        below = values < edges[np.minimum(middle, len(edges) - 1)]
+        low, high = np.where(searching & ~below, middle + 1, low), np.where(searching & below, middle, high)
+    return np.clip(low - 1, 0, len(edges) - 2)
+
+
+def _counts(columns: np.ndarray, edges: list[np.ndarray], weights: np.ndarray | None, density: bool) -> np.ndarray:
+    inside = np.all([(each[0] <= values) & (values <= each[-1]) for values, each in zip(columns, edges)], 0)
+    counts = np.zeros([len(each) - 1 for each in edges])
+    np.add.at(counts, tuple(map(_bins_of, columns[:, inside], edges)), 1 if weights is None else weights[inside])
+    if not density:
+        return counts
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.asarray(counts / counts.sum() / math.prod(np.ix_(*map(np.diff, edges))))
+
+
 @op
 def histogramdd(input: Tensor, bins: Any, range: Any = None, weight: Tensor = None, density: bool = False) -> Any:
     if rank(input) < 2:
@@ -108,11 +123,14 @@ def histogramdd(input: Tensor, bins: Any, range: Any = None, weight: Tensor = No
     spans = [None] * count if range is None else list(zip(range[::2], range[1::2]))
     if len(bins) != count or len(spans) != count:
         raise RuntimeError(f"histogramdd needs bins and a range for each of the {count} coordinates")
-    edges = tuple(_edges(*each, input) for each in zip(columns, bins, spans))
-    weights = None if weight is None else to_array(weight).ravel()
-    with np.errstate(invalid="ignore", divide="ignore"):
-        counts, _ = np.histogramdd(columns.T, list(map(to_array, edges)), weights=weights, density=density)
-    return named_result("histogramdd", "hist bin_edges")(cast(from_array(counts, input), input.dtype), edges)
+    edges = [_edges(*each, input) for each in zip(columns, bins, spans)]
+    counts = _counts(columns, list(map(to_array, edges)), None if weight is None else to_array(weight).ravel(), density)
+    sources = [item for item in (input, weight, *bins) if is_tensor(item)]
+    hist, *edges = (
+        without_derivative("histogram", part, *sources)
+        for part in (cast(from_array(counts, input), input.dtype), *edges)
+    )
+    return named_result("histogramdd", "hist bin_edges")(hist, tuple(edges))
 
 
 @op(method=True)

@@ -15,6 +15,7 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, autocast, cast, is_tensor, kernels, native, op, promote, sizes, wrap_dim
+from paddlify_rt._core.registry import write_out
 
 __all__ = ["einsum", "tensordot"]
 
@@ -216,7 +217,9 @@ def einsum(*args: Any) -> Tensor:
 
 
 @op
-def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
+def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor = None) -> Tensor:
+    if out is not None:
+        return write_out(out, tensordot(a, b, dims))
     if is_tensor(dims):
         dims = dims.tolist() if dims.ndim == 2 else dims.item()
     if not isinstance(dims, (list, tuple)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._core.registry import op
 from .._core.tensors import Tensor
-from . import arithmetic, memory, pointwise, products  # noqa: F401  (they install the methods used here)
+from . import arithmetic, memory, pointwise, powers, products  # noqa: F401  (they install the methods used here)
 
 __all__ = [  # noqa: F822  (defined below, each from its method)
     "abs_", "acos_", "acosh_", "addmv_", "arccos_", "arccosh_", "arcsin_", "arcsinh_", "arctan_", "arctanh_", "asin_",

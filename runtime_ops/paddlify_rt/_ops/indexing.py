@@ -13,11 +13,12 @@ from paddle import _C_ops
 from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.dtypes import COMPLEX, FLOAT, KIND, as_operand, cast, scalar, widened
+from .._core.gradients import needs_gradient, with_gradient_of
 from .._core.registry import method, op
 from .._core.sizes import broadcast_sizes, rank, sizes, wrap_dim
 from .._core.tensors import Eager, Tensor, is_tensor
 from .._core.write import write
-from .arithmetic import choose, with_gradient_of
+from .arithmetic import choose
 from .subscripts import checked_index
 from .subscripts import put as put_at
 
@@ -118,7 +119,7 @@ def _cells(input: Tensor, axis: int, index: Tensor) -> Tensor:
 def _scattered(input: Tensor, dim: int, index: Tensor, src: Any, combine: Callable[..., Tensor]) -> Tensor:
     """`combine(flat input, cells, flat values)`, in the shape of the input."""
     if 0 in native.dims(index):
-        return kernels.clone(input)
+        return input + kernels.blank([], src) if is_tensor(src) and needs_gradient(src) else kernels.clone(input)
     target, at = _not_0d(input), _not_0d(index)
     if is_tensor(src) and src.dtype is not input.dtype and (rank(src) or not rank(index)):
         raise RuntimeError(f"scatter needs a source of the target's dtype {input.dtype}, not {src.dtype}")
@@ -246,6 +247,9 @@ def _index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tens
 
 
 def _index_fill_(input: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
+    if isinstance(value, Eager) and needs_gradient(value):
+        # A slice that is named twice gives the value its gradient once.
+        index = from_array(np.unique(to_array(index)), index)
     return _put_slices(input, dim, index, value, False, negative=True)
 
 
@@ -280,6 +284,7 @@ put = _with_copying_form("put", _put_)
 def index_reduce(
     input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
+    source = _not_0d(source)
     after = rank(source) - wrap_dim(dim, rank(source)) - 1
     spread = kernels.broadcast(kernels.reshape(index, [-1] + [1] * after), sizes(source))
     return scatter_reduce(input, dim, spread, source, reduce, include_self=include_self)

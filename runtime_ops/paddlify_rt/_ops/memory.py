@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import paddle
+from paddle import _C_ops
 from paddle.base.framework import EagerParamBase
 
 from .._core import kernels, native, views
@@ -100,9 +101,13 @@ def _resize_(self: Tensor, *sizes_: Any, size: Any = None, memory_format: Any = 
         return self
     if not self.stop_gradient:
         raise RuntimeError("a tensor that requires grad cannot be resized")
-    if not self.is_contiguous():
-        raise UnsupportedError("resize_ of a non-contiguous tensor is not supported")
+    if not views.shares_memory(self):
+        raise UnsupportedError("resize_ of an expanded tensor is not supported")
     count, cells = math.prod(shape), kernels.flat(self)
+    if len(cells):
+        # The memory is read as it lies, from the first element on.
+        available = (self.untyped_storage().nbytes() - self.offset) // self.dtype.itemsize
+        cells = _C_ops.as_strided(self, [available], [1], self.offset)
     grown = paddle.concat([cells, cells.new_zeros(count - len(cells))]) if count > len(cells) else cells[:count]
     set_data(self, kernels.reshape(grown, shape))
     return self

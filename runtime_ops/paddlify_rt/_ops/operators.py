@@ -12,17 +12,18 @@ from .._core.callers import called_by_converted, called_by_paddle
 from .._core.registry import extend
 from .._core.tensors import TENSOR_TYPES, Eager, Tensor, Value, exporting
 from .._core.write import update
-from . import arithmetic, comparison, pointwise, products
+from . import arithmetic, comparison, division, pointwise, powers, products
 from .arithmetic import FAST_FLOATS
 
 _ARITHMETIC = {
+    "div": division.div,
     "add": arithmetic.add,
     "sub": arithmetic.sub,
     "mul": arithmetic.mul,
-    "truediv": arithmetic.div,
-    "floordiv": arithmetic.floor_divide,
-    "mod": arithmetic.remainder,
-    "pow": arithmetic.pow,
+    "truediv": division.div,
+    "floordiv": division.floor_divide,
+    "mod": division.remainder,
+    "pow": powers.pow,
     "and": arithmetic.bitwise_and,
     "or": arithmetic.bitwise_or,
     "xor": arithmetic.bitwise_xor,
@@ -93,12 +94,19 @@ def _unary(name: str, function: Callable[[Tensor], Tensor], owner: type) -> Call
     return call
 
 
+def _times_reciprocal(numerator: Any, tensor: Tensor) -> Tensor:
+    """How torch computes `number / tensor`, which shows in the rounding and in gradients at zero."""
+    inverse = pointwise.reciprocal(tensor)
+    return inverse if type(numerator) is int and numerator == 1 else arithmetic.mul(inverse, numerator)
+
+
 def _install() -> None:
     for owner in TENSOR_TYPES:
         for stem, function in {**_ARITHMETIC, **_COMPARISONS}.items():
             extend(f"__{stem}__", _operator(f"__{stem}__", function, owner, False), (owner,))
         for stem, function in _ARITHMETIC.items():
-            extend(f"__r{stem}__", _operator(f"__r{stem}__", function, owner, True), (owner,))
+            reflected = _times_reciprocal if function is division.div else function
+            extend(f"__r{stem}__", _operator(f"__r{stem}__", reflected, owner, True), (owner,))
             if stem != "matmul":
                 extend(f"__i{stem}__", _augmented(f"__i{stem}__", function), (owner,))
         for name, function in (("__neg__", pointwise.neg), ("__abs__", pointwise.abs)):

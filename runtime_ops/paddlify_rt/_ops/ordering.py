@@ -13,13 +13,13 @@ from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.devices import on_cpu
 from .._core.dtypes import FLOAT, INTEGER, KIND, cast, promote, widen, widened
-from .._core.gradients import with_gradient
+from .._core.gradients import with_gradient, with_gradient_of
 from .._core.registry import call_site_op, op
 from .._core.results import named_result
 from .._core.sizes import as_index, rank, sizes, wrap_dim, wrap_dims
 from .._core.tensors import Eager, Tensor, is_tensor
 from .._kernels import library
-from .arithmetic import choose, lerp, maximum, minimum, with_gradient_of
+from .arithmetic import choose, lerp, maximum, minimum
 from .indexing import take_along
 from .reductions import merged_last, reduced_shape
 
@@ -74,24 +74,29 @@ def _extremes(name: str, pairwise: Any) -> tuple[Any, Any, Any]:
         shape = reduced_shape(input, wrap_dims(dim, rank(input)), keepdim)
         return kernels.reshape(_position(position_kernel, source, axis), shape)
 
-    def value(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
-        axes = wrap_dims(dim, rank(input))
+    def extreme(input: Tensor, axes: list[int], keepdim: bool, nans_tie: bool) -> Tensor:
         _check_not_empty(input, axes)
 
-        def shared_by_ties(grad: Tensor, x: Tensor) -> Tensor:
-            peak = widened(value_kernel, native.detach(x), axes, True)
-            ties = cast(x == peak, grad.dtype)
-            return kernels.reshape(grad, sizes(peak)) / ties.sum(axes, True) * ties
+        def peak(x: Tensor, keepdim: bool = keepdim) -> Tensor:
+            result, nans = widened(value_kernel, x, axes, keepdim), _nans(x)
+            return result if nans is None else choose(nans.any(axes or None, keepdim), math.nan, result)
 
-        result = with_gradient(lambda x: widened(value_kernel, x, axes, bool(keepdim)), shared_by_ties, input)
-        nans = _nans(input)
-        return result if nans is None else choose(nans.any(axes or None, keepdim), math.nan, result)
+        def shared_by_ties(grad: Tensor, x: Tensor) -> Tensor:
+            found = peak(native.detach(x), True)
+            ties = (x == found) | x.isnan() if nans_tie else x == found
+            share = kernels.reshape(grad, sizes(found)) / ties.sum(axes, True)
+            return choose(ties, share, 0) if nans_tie else share * ties
+
+        return with_gradient(peak, shared_by_ties, input)
+
+    def value(input: Tensor, dim: Any = (), keepdim: bool = False) -> Tensor:
+        return extreme(input, wrap_dims(dim, rank(input)), bool(keepdim), nans_tie=False)
 
     def either(input: Tensor, dim: Any = None, keepdim: bool = False, *, other: Tensor = None) -> Any:
         if other is not None or is_tensor(dim):
             return pairwise(input, dim if other is None else other)
         if dim is None:
-            return value(input)
+            return extreme(input, wrap_dims(None, rank(input)), False, nans_tie=True)
         source, axis = _with_axis(input, dim)
         return _pair(name, input, axis, _position(position_kernel, source, axis), keepdim)
 
@@ -197,6 +202,8 @@ median, nanmedian = _median("median", False), _median("nanmedian", True)
 def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
     source, axis = _with_axis(input, dim)
     _check_not_empty(source, [axis])
+    if 0 in native.dims(source):
+        return _pair("mode", input, axis, _position(_C_ops.argmax, source, axis), keepdim)
 
     def end_of_longest_run(row: np.ndarray) -> np.ndarray:
         ends = np.flatnonzero(np.append(row[1:] != row[:-1], True))

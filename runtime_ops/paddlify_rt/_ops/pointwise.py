@@ -14,12 +14,12 @@ from .._core import kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.devices import on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
-from .._core.gradients import with_gradient, with_linear_gradient
+from .._core.gradients import with_gradient, with_gradient_of, with_linear_gradient
 from .._core.registry import op
 from .._core.results import named_result
 from .._core.sizes import rank, sizes, wrap_dim
 from .._core.tensors import DType, Eager, Tensor
-from .arithmetic import choose, clamp, mul, with_gradient_of
+from .arithmetic import choose, clamp, mul
 from .constants import finfo
 
 __all__ = [
@@ -127,15 +127,20 @@ def _erfc(input: Tensor) -> Tensor:
     return with_gradient_of(value, 1 - erf(input))
 
 
-def _polygamma(input: Tensor, n: int) -> Tensor:
-    def kernel(x: Tensor) -> Tensor:
-        if n != 1:
-            return _C_ops.polygamma(x, n) if n else _C_ops.digamma(x)
-        # Paddle's kernel is wrong at some negative values, so those are reflected.
-        positive = _C_ops.polygamma(choose(x < 0, 1 - x, x), 1)
-        return choose(x < 0, (math.pi / _C_ops.sin(math.pi * x)) ** 2 - positive, positive)
+def _trigamma(input: Tensor) -> Tensor:
+    # Paddle's kernel is wrong at some negative values, so those are reflected.
+    mirrored = _C_ops.polygamma(choose(input < 0.5, 1 - input, input), 1)
+    return choose(input < 0.5, (math.pi / _C_ops.sin(math.pi * input)) ** 2 - mirrored, mirrored)
 
-    return with_gradient(lambda x: widened(kernel, x), lambda grad, x: grad * _polygamma(x, n + 1), input)
+
+def _polygamma(input: Tensor, n: int) -> Tensor:
+    kernel = {0: _C_ops.digamma, 1: _trigamma}.get(n, lambda x: _C_ops.polygamma(x, n))
+    return with_gradient(kernel, lambda grad, x: grad * _polygamma(x, n + 1), input)
+
+
+def _reciprocal(input: Tensor) -> Tensor:
+    # Unlike the kernel of that name, a division has a second derivative.
+    return _C_ops.divide(scalar(1, input.dtype, input), input)
 
 
 def _sinc(input: Tensor) -> Tensor:
@@ -190,8 +195,8 @@ log10 = _floating("log10")
 log1p = _floating("log1p")
 log2 = _floating("log2")
 rad2deg = _floating("rad2deg", lambda input: mul(input, 180 / math.pi))
-reciprocal = _floating("reciprocal")
-rsqrt = _floating("rsqrt")
+reciprocal = _floating("reciprocal", _reciprocal)
+rsqrt = _floating("rsqrt", lambda x: _reciprocal(_C_ops.sqrt(x)) if KIND[x.dtype] == COMPLEX else _C_ops.rsqrt(x))
 sigmoid = _floating("sigmoid", _sigmoid)
 sin = _floating("sin")
 sinc = _floating("sinc", _sinc)
@@ -202,7 +207,7 @@ tanh = _floating("tanh")
 
 abs = absolute = _keeping("abs", _C_ops.abs, "absolute")
 neg = negative = _keeping("neg", lambda input: mul(input, -1), "negative")
-frac = _keeping("frac", lambda input: input - _C_ops.trunc(input))
+frac = _keeping("frac", lambda input: input - _C_ops.trunc(native.detach(input)))
 relu = _keeping("relu", _relu)
 sgn = _keeping("sgn", _sgn)
 sign = _keeping("sign", _sign)
@@ -256,17 +261,22 @@ def round(input: Tensor, *, decimals: int = 0) -> Tensor:
 
 @op(method=True, inplace=True)
 def logit(input: Tensor, eps: float | None = None) -> Tensor:
-    input = to_float(input)
-    if eps is not None:
-        input = choose(input < eps, eps, choose(input > 1 - eps, 1 - eps, input))
-    return log(input / (1 - input))
+    def log_odds(x: Tensor) -> Tensor:
+        x = x if eps is None else choose(x < eps, eps, choose(x > 1 - eps, 1 - eps, x))
+        return log(x / (1 - x))
+
+    def gradient(grad: Tensor, x: Tensor) -> Tensor:
+        outside = (x < (eps or 0)) | (x > 1 - (eps or 0))
+        return choose(outside, math.nan if eps is None else 0, grad / choose(outside, 1, x * (1 - x)))
+
+    return widened(lambda x: with_gradient(log_odds, gradient, x), to_float(input))
 
 
 @op
 def polygamma(n: int, input: Tensor) -> Tensor:
     if n < 0:
         raise RuntimeError(f"polygamma needs an order of at least 0, got {n}")
-    return _polygamma(to_float(input), n)
+    return widened(_polygamma, to_float(input), n)
 
 
 op(lambda input, n: polygamma(n, input), name="polygamma", method=True, inplace=True)
@@ -275,9 +285,7 @@ op(lambda input, n: polygamma(n, input), name="polygamma", method=True, inplace=
 @op(method=True)
 def frexp(input: Tensor) -> tuple[Tensor, Tensor]:
     mantissa, exponent = (from_array(part, input) for part in np.frexp(to_array(input)))
-    mantissa = with_gradient_of(
-        cast(mantissa, input.dtype), input * cast(2.0 ** -cast(exponent, paddle.float64), input.dtype)
-    )
+    mantissa = with_gradient_of(cast(mantissa, input.dtype), cast(input / exp2(exponent), input.dtype))
     return named_result("frexp", "mantissa exponent")(mantissa, exponent)
 
 
@@ -297,7 +305,7 @@ def nan_to_num(
 
 def _along(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int, dtype: DType) -> Tensor:
     input = input if dtype is None else cast(input, dtype)
-    if KIND[input.dtype] < FLOAT:
+    if KIND[input.dtype] < FLOAT and 0 not in native.dims(input):
         raise RuntimeError("softmax needs a floating-point tensor")
     axis = wrap_dim(dim, rank(input))
     if rank(input) == 0:

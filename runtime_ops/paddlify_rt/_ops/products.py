@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, Callable
 
 import paddle
@@ -45,6 +46,9 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     if isinstance(input, Eager) and (0 in left or 0 in right):
         columns = right[-1:] if len(right) > 1 else []
         return kernels.blank([*broadcast_sizes(left[:-2], right[:-2]), *left[-2:-1], *columns], input, other)
+    if len(left) == 1 and len(right) > 2:
+        # Paddle's second derivative fails on a vector times a batch.
+        return matmul(input.unsqueeze(0), other).squeeze(-2)
     if len(left) > 2 and len(right) > 2 and left[:-2] != right[:-2]:
         # Paddle's backward pass fails on some mixes of broadcast batch dimensions.
         batch = broadcast_sizes(sizes(input)[:-2], sizes(other)[:-2])
@@ -98,7 +102,7 @@ def inner(input: Tensor, other: Tensor) -> Tensor:
     if rank(input) == 0 or rank(other) == 0:
         return input * other
     *rows, length = other.size()
-    return matmul(input, other.reshape(-1, length).t()).reshape([*input.size()[:-1], *rows])
+    return matmul(input, other.reshape(math.prod(rows), length).t()).reshape([*input.size()[:-1], *rows])
 
 
 def _blend(

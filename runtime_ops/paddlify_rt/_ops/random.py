@@ -12,6 +12,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, finish, is_tensor, op, shape_args, sizes
 from paddlify_rt._core.dtypes import as_dtype
 from paddlify_rt._ops import draws
+from paddlify_rt._ops.arithmetic import with_zero_gradient
 from paddlify_rt._ops.generator import (
     Generator,
     default_generator,
@@ -22,6 +23,7 @@ from paddlify_rt._ops.generator import (
     set_rng_state,
 )
 from paddlify_rt._ops.random_fill import draw_in_order, memory_order
+from paddlify_rt._ops.reparameterization import as_dirichlet_draw, as_gamma_draw
 
 __all__ = [
     "Generator",
@@ -159,15 +161,6 @@ def randint_like(
     return _make_like(input, _order_like(input, memory_format), draw, options)
 
 
-def _with_zero_gradient(sample: Tensor, *parameters: Any) -> Tensor:
-    """In torch a sample belongs to the graph of its parameters, and sends them a gradient of zero."""
-    for parameter in parameters:
-        if is_tensor(parameter) and not parameter.stop_gradient and paddle.is_grad_enabled() and not exporting():
-            never = paddle.zeros(sample.shape, paddle.bool)
-            sample = paddle.where(never, cast(parameter, sample.dtype).expand(sample.shape), sample)
-    return sample
-
-
 def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **options: Any) -> Tensor:
     if size is None:
         return _normal_around(mean, std, **options)
@@ -192,7 +185,7 @@ def _normal_around(mean: Any, std: Any, *, generator: Generator | None = None) -
             raise RuntimeError("normal() needs every std >= 0")
         noise = noise * std.detach()
     sample = noise + (mean.detach() if is_tensor(mean) else mean)
-    return _with_zero_gradient(cast(sample, like.dtype), mean, std)
+    return with_zero_gradient(cast(sample, like.dtype), mean, std)
 
 
 @op(method=True)
@@ -202,7 +195,7 @@ def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | N
         sample = draws.bernoulli_each(stream, input, input.dtype)
     else:
         sample = draws.bernoulli(stream, sizes(input), input.dtype, float(p))
-    return _with_zero_gradient(draws.beside(sample, input), input)
+    return with_zero_gradient(draws.beside(sample, input), input)
 
 
 def _check_weights(weights: np.ndarray) -> None:
@@ -244,12 +237,12 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     draws.require_real(input.dtype, "poisson")
     stream = draws.stream_for(input, generator)
     if stream is None:
-        return _with_zero_gradient(paddle.poisson(input.detach()), input)
+        return with_zero_gradient(paddle.poisson(input.detach()), input)
     rates = draws.host_array(input)
     if not (rates >= 0).all():
         raise RuntimeError("a Poisson rate cannot be negative")
     sample = draws.host_tensor(draws.replace_each("paddlify_poisson_each", stream, rates), input.dtype)
-    return _with_zero_gradient(draws.beside(sample, input), input)
+    return with_zero_gradient(draws.beside(sample, input), input)
 
 
 def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) -> Tensor:
@@ -265,27 +258,6 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
     return draws.beside(draws.host_tensor(successes, count.dtype), count)
 
 
-class _NoGammaGradient(paddle.autograd.PyLayer):
-    """Keeps a sample in the graph, so that a gradient through it fails instead of going missing."""
-
-    @staticmethod
-    def forward(ctx: Any, concentration: Tensor, sample: Tensor) -> Tensor:
-        return sample.clone()
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:
-        raise UnsupportedError(
-            "the gradient of a gamma sample (Gamma, Beta, Dirichlet, Chi2, StudentT) with respect to its "
-            "concentration is not implemented; use sample(), or detach the concentration"
-        )
-
-
-def _refusing_gradient(sample: Tensor, concentration: Tensor) -> Tensor:
-    if exporting() or concentration.stop_gradient or not paddle.is_grad_enabled():
-        return sample
-    return _NoGammaGradient.apply(concentration, sample)
-
-
 def _standard_gamma(input: Tensor, generator: Generator | None = None) -> Tensor:
     draws.require_real(input.dtype, "a gamma draw")
     stream = draws.stream_for(input, generator)
@@ -294,7 +266,7 @@ def _standard_gamma(input: Tensor, generator: Generator | None = None) -> Tensor
     else:
         shapes = draws.host_array(input)
         sample = draws.host_tensor(draws.replace_each("paddlify_gamma_each", stream, shapes), input.dtype)
-    return _refusing_gradient(draws.beside(sample, input), input)
+    return as_gamma_draw(draws.beside(sample, input), input)
 
 
 def _sample_dirichlet(input: Tensor, generator: Generator | None = None) -> Tensor:
@@ -303,4 +275,4 @@ def _sample_dirichlet(input: Tensor, generator: Generator | None = None) -> Tens
     limits = rt.finfo(input.dtype)
     # Strictly inside the simplex, where the density is finite.
     shares = rt.clamp(gammas / gammas.sum(-1, keepdim=True), limits.tiny, 1 - limits.eps / 2)
-    return _refusing_gradient(cast(shares, input.dtype), input)
+    return as_dirichlet_draw(cast(shares, input.dtype), input)

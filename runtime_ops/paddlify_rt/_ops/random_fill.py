@@ -7,7 +7,8 @@ from typing import Any, Callable
 
 import paddle
 
-from paddlify_rt._core import Tensor, exporting, is_tensor, method, sizes, write
+from paddlify_rt._core import Tensor, exporting, is_tensor, method, sizes
+from paddlify_rt._core.write import assign
 from paddlify_rt._ops import draws
 from paddlify_rt._ops.generator import Generator
 
@@ -40,7 +41,7 @@ def draw_in_order(tensor: Tensor, order: list[int] | None, draw: Callable[[draws
 def _refill(tensor: Tensor, generator: Generator | None, draw: Callable[..., Tensor], *parameters: Any) -> Tensor:
     stream = draws.stream_for(tensor, generator)
     values = draw_in_order(tensor, memory_order(tensor), lambda shape: draw(stream, shape, tensor.dtype, *parameters))
-    return write(tensor, draws.beside(values, tensor), fresh=True)
+    return assign(tensor, draws.beside(values, tensor))
 
 
 @method("uniform_")
@@ -71,7 +72,7 @@ def _bernoulli_(self: Tensor, p: float | Tensor = 0.5, *, generator: Generator |
     if order is not None:
         chances = paddle.transpose(chances, order)
     values = draw_in_order(self, order, lambda _: draws.bernoulli_each(stream, chances, self.dtype))
-    return write(self, draws.beside(values, self))
+    return assign(self, draws.beside(values, self))
 
 
 @method("random_")

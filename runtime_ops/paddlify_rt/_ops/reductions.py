@@ -1,4 +1,4 @@
-"""Sums, products, moments and running totals."""
+"""Sums, products, moments and norms."""
 
 from __future__ import annotations
 
@@ -11,16 +11,15 @@ from paddle import _C_ops
 
 from .._core import kernels, native
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, to_float, widen, widened
-from .._core.gradients import with_adjoint
-from .._core.registry import call_site_op, method, op
+from .._core.gradients import building_higher_order, needs_gradient, with_gradient, with_gradient_of
+from .._core.registry import call_site_op, method, op, write_out
 from .._core.sizes import rank, shape_args, sizes, wrap_dim, wrap_dims
 from .._core.tensors import DType, Eager, Tensor
 from .arithmetic import choose
 
 __all__ = [
-    "all", "any", "count_nonzero", "cumprod", "cumsum", "dist", "frobenius_norm", "logcumsumexp", "logsumexp", "mean",
-    "nanmean", "nansum", "norm", "norm_except_dim", "numel", "prod", "renorm", "std", "std_mean", "sum", "trace", "var",
-    "var_mean",
+    "all", "any", "count_nonzero", "dist", "frobenius_norm", "logsumexp", "mean", "nanmean", "nansum", "norm",
+    "norm_except_dim", "numel", "prod", "renorm", "std", "std_mean", "sum", "trace", "var", "var_mean",
 ]  # fmt: skip
 
 
@@ -33,7 +32,7 @@ def _count(input: Tensor, axes: list[int]) -> Any:
     return math.prod(shape[axis] for axis in axes)
 
 
-def _accumulated(input: Tensor, dtype: DType) -> Tensor:
+def accumulated(input: Tensor, dtype: DType) -> Tensor:
     """The input in the dtype of its sum or product: integers and booleans count in int64."""
     if dtype is not None:
         return cast(input, dtype)
@@ -50,7 +49,7 @@ def _dtype_second(*args: Any) -> bool:
 
 @op(method=True, paddle_form=_dtype_second)
 def sum(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: DType = None) -> Tensor:
-    return widened(_summed, _accumulated(input, dtype), wrap_dims(dim, rank(input)), keepdim)
+    return widened(_summed, accumulated(input, dtype), wrap_dims(dim, rank(input)), keepdim)
 
 
 def _mean(input: Tensor, axes: list[int], keepdim: bool) -> Tensor:
@@ -67,7 +66,11 @@ def mean(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: DType 
 
 @op(method=True, paddle_form=_dtype_second)
 def nansum(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: DType = None) -> Tensor:
-    return sum(input.masked_fill(input.isnan(), 0), dim, keepdim, dtype=dtype)
+    nans = input.isnan()
+    numbers = native.detach(input).masked_fill(nans, 0)
+    return sum(
+        with_gradient_of(numbers, input * ~nans) if needs_gradient(input) else numbers, dim, keepdim, dtype=dtype
+    )
 
 
 @op(method=True)
@@ -100,7 +103,7 @@ def _product(input: Tensor, axes: list[int], keepdim: bool) -> Tensor:
 
 @op(method=True)
 def prod(input: Tensor, dim: Any = None, keepdim: bool = False, *, dtype: DType = None) -> Tensor:
-    return widened(_product, _accumulated(input, dtype), wrap_dims(dim, rank(input)), bool(keepdim))
+    return widened(_product, accumulated(input, dtype), wrap_dims(dim, rank(input)), bool(keepdim))
 
 
 def _logical_reduction(name: str) -> Any:
@@ -143,7 +146,7 @@ def _moments(input: Tensor, dim: Any, unbiased: Any, keepdim: bool, correction: 
     center = center + native.detach(_mean(native.detach(wide) - center, axes, True)).nan_to_num(0, 0, 0)
     deviation = wide - center
     squares = (deviation * deviation.conj()).real if KIND[input.dtype] == COMPLEX else deviation * deviation
-    freedom = _count(input, axes) - correction
+    freedom = 0 if 0 in native.dims(input) else _count(input, axes) - correction
     freedom = builtins.max(freedom, 0) if isinstance(freedom, (int, float)) else freedom
     return _summed(squares, axes, keepdim) / freedom, kernels.reshape(center, reduced_shape(input, axes, keepdim))
 
@@ -174,10 +177,20 @@ std, std_mean = _spread("std", _root, False), _spread("std_mean", _root, True)
 def _logsumexp(input: Tensor, axes: list[int], keepdim: bool) -> Tensor:
     if 0 in native.dims(input):
         return _C_ops.log(_summed(input, axes, keepdim))
-    peak = _C_ops.max(native.detach(input), axes, True)
-    peak = choose(_C_ops.isinf(peak), 0, peak)
-    total = _C_ops.log(_summed((input - peak).exp(), axes, True)) + peak
-    return kernels.reshape(total, reduced_shape(input, axes, keepdim))
+
+    def forward(x: Tensor) -> Tensor:
+        peak = _C_ops.max(native.detach(_C_ops.real(x) if KIND[x.dtype] == COMPLEX else x), axes, True)
+        peak = choose(_C_ops.isinf(peak), 0, peak)
+        total = _C_ops.log(_summed((x - peak).exp(), axes, True)) + peak
+        # A copy, because the caller may write to the result.
+        kept.append(kernels.clone(native.detach(total)))
+        return total
+
+    def backward(grad: Tensor, x: Tensor) -> Tensor:
+        return grad * (x - (_logsumexp(x, axes, True) if building_higher_order() else kept[0])).exp().conj()
+
+    kept: list[Tensor] = []
+    return kernels.reshape(with_gradient(forward, backward, input), reduced_shape(input, axes, keepdim))
 
 
 @op(method=True)
@@ -186,9 +199,16 @@ def logsumexp(input: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
 
 
 @call_site_op
-def norm(input: Tensor, p: Any = "fro", dim: Any = None, keepdim: bool = False, *, dtype: DType = None) -> Tensor:
+def norm(
+    input: Tensor, p: Any = "fro", dim: Any = None, keepdim: bool = False, out: Any = None, dtype: DType = None
+) -> Tensor:
     from .. import linalg
 
+    if isinstance(out, paddle.dtype):
+        # The method, which is rewritten to this function, has no `out` before its `dtype`.
+        out, dtype = None, out
+    if out is not None:
+        return write_out(out, norm(input, p, dim, keepdim, dtype=dtype))
     if p == "nuc":
         return linalg.matrix_norm(input, "nuc", (-2, -1) if dim is None else dim, keepdim, dtype=dtype)
     return linalg.vector_norm(input, 2 if p in (None, "fro") else p, dim, keepdim, dtype=dtype)
@@ -226,44 +246,6 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
     return input * choose(norms > maxnorm, maxnorm / (norms + 1e-7), 1)
 
 
-def _running(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int) -> Tensor:
-    axis = wrap_dim(dim, rank(input))
-    return kernels.clone(input) if rank(input) == 0 or 0 in native.dims(input) else widened(kernel, input, axis)
-
-
-def _cumsum(input: Tensor, axis: int) -> Tensor:
-    # torch keeps the running total in double precision on the CPU.
-    wide = cast(input, paddle.float64) if input.dtype is paddle.float32 else input
-    totals = with_adjoint(
-        lambda x: _C_ops.cumsum(x, axis, False, False, False),
-        lambda x: _C_ops.cumsum(x, axis, False, False, True),
-        wide,
-    )
-    return cast(totals, input.dtype)
-
-
-@op(method=True, inplace=True)
-def cumsum(input: Tensor, dim: int, *, dtype: DType = None) -> Tensor:
-    if dim is None:
-        input, dim = kernels.flat(input), 0
-    return _running(_cumsum, _accumulated(input, dtype), dim)
-
-
-def _cumprod(input: Tensor, axis: int) -> Tensor:
-    wide = cast(input, paddle.float64) if input.dtype is paddle.float32 else input
-    return cast(_C_ops.cumprod(wide, axis, False, False), input.dtype)
-
-
-@op(method=True, inplace=True)
-def cumprod(input: Tensor, dim: int, *, dtype: DType = None) -> Tensor:
-    return _running(_cumprod, _accumulated(input, dtype), dim)
-
-
-@op(method=True)
-def logcumsumexp(input: Tensor, dim: int) -> Tensor:
-    return _running(lambda values, axis: _C_ops.logcumsumexp(values, axis, False, False, False), input, dim)
-
-
 @op(method=True, paddle_form=lambda self, *_: rank(self) != 2)
 def trace(input: Tensor) -> Tensor:
     if rank(input) != 2:
@@ -278,4 +260,4 @@ def _sum_to_size(self: Tensor, *sizes_: Any, size: Any = None) -> Tensor:
     if len(padded) != len(own) or builtins.any(goal not in (1, have) for goal, have in zip(padded, own)):
         raise RuntimeError(f"a tensor of shape {own} cannot be summed to shape {wanted}")
     axes = [axis for axis, (goal, have) in enumerate(zip(padded, own)) if goal != have]
-    return (sum(self, axes, True) if axes else self).reshape(wanted)
+    return (sum(self, axes, True) if axes or not wanted else self).reshape(wanted)

@@ -226,14 +226,18 @@ def t(input: Tensor) -> Tensor:
     return transpose(input, 0, -1)
 
 
+def _matrix_transpose(input: Tensor) -> Tensor:
+    return transpose(input, -2 if rank(input) else -1, -1)
+
+
 @op(method=True)
 def adjoint(input: Tensor) -> Tensor:
-    return transpose(input, -2, -1).conj()
+    return _matrix_transpose(input).conj()
 
 
 attribute("T")(lambda self: permute(self, range(rank(self))[::-1]))
 attribute("H")(lambda self: t(self).conj())
-attribute("mT")(lambda self: transpose(self, -2, -1))
+attribute("mT")(_matrix_transpose)
 attribute("mH")(adjoint)
 
 

@@ -14,12 +14,14 @@ from .._core.arrays import from_array
 from .._core.devices import finish
 from .._core.dtypes import ITEM_SIZE
 from .._core.errors import UnsupportedError
+from .._core.gradients import with_gradient_of
 from .._core.registry import method, op
 from .._core.sizes import rank, shape_args, sizes, wrap_dim
 from .._core.tensors import Eager, Tensor
 from .._core.views import make_view
 from .._core.write import change_layout
 from . import layouts
+from .arithmetic import choose
 from .creation import empty
 
 __all__ = ["as_strided", "as_strided_", "as_strided_scatter", "empty_permuted", "empty_strided", "slice_inverse"]
@@ -125,19 +127,21 @@ def _checked(size: Sequence[int], stride: Sequence[int]) -> tuple[list[int], lis
     return shape, strides
 
 
-def _cells_at(root: Tensor, offsets: np.ndarray) -> np.ndarray:
-    """Which element of the flattened `root` lies at each offset; -1 where none does."""
-    (start, strides), count = _own_layout(root), sizes(root).numel()
-    if native.is_contiguous(root) or count == 0:
+def _cells_at(tensor: Tensor, offsets: np.ndarray) -> np.ndarray:
+    """Which element of the flattened tensor lies at each offset; -1 where none does."""
+    (start, strides), count = _layout(tensor), sizes(tensor).numel()
+    if _is_contiguous(tensor) or count == 0:
         return np.where((start <= offsets) & (offsets < start + count), offsets - start, -1)
-    own = _offsets(start, sizes(root), strides).ravel()
+    own = _offsets(start, sizes(tensor), strides).ravel()
     table = np.full(max(own.max(), offsets.max(initial=0)) + 1, -1)
     table[own] = np.arange(count)
     return np.asarray(table[offsets])
 
 
-def _picked(root: Tensor, cells: np.ndarray) -> Tensor:
-    return kernels.reshape(kernels.gather(kernels.flat(root), from_array(cells.ravel(), root), 0), cells.shape)
+def _picked(root: Tensor, cells: np.ndarray, foreign: np.ndarray) -> Tensor:
+    """The `foreign` cells lie outside the tensor that was asked, and torch sends no gradient there."""
+    picked = kernels.reshape(kernels.gather(kernels.flat(root), from_array(cells.ravel(), root), 0), cells.shape)
+    return choose(from_array(foreign, root), native.detach(picked), picked) if foreign.any() else picked
 
 
 @op(method=True)
@@ -151,7 +155,7 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
         raise RuntimeError("as_strided: the sizes, strides and offset reach outside the tensor's memory")
     cells = _cells_at(root, offsets)
     if cells.min(initial=0) >= 0:
-        return make_view(root, _picked, cells, shares=False)
+        return make_view(root, _picked, cells, _cells_at(input, offsets) < 0, shares=False)
     if not root.stop_gradient:
         raise UnsupportedError("as_strided cannot reach beyond the elements of a tensor that requires grad")
     return views.lend_memory(_C_ops.as_strided(native.detach(root), shape, strides, start * item), root)
@@ -175,8 +179,10 @@ def as_strided_scatter(
     cells = _cells_at(input, _offsets(start, shape, strides)).ravel()
     inside = np.flatnonzero(cells >= 0)
     values = kernels.gather(kernels.flat(src.to(input.dtype)), from_array(inside, input), 0)
-    result = kernels.put_rows(kernels.flat(input), from_array(cells[inside], input), values)
-    return kernels.reshape(result, sizes(input))
+    whole, rows = kernels.flat(input), from_array(cells[inside], input)
+    # torch sends the input the gradient of the cells that were replaced, not of those that were kept.
+    values = with_gradient_of(values, values + kernels.gather(whole, rows, 0))
+    return kernels.reshape(kernels.put_rows(native.detach(whole), rows, values), sizes(input))
 
 
 @op(method=True)

@@ -29,6 +29,18 @@ def _copying(name: str, view: Callable[..., Any], method: bool = False) -> Any:
     return op(function, name=f"{name}_copy", method=method)
 
 
+def _copying_pieces(name: str, view: Callable[..., Any]) -> Any:
+    """With `out=`, these return nothing."""
+    copies = _copying(name, view)
+
+    @functools.wraps(copies)
+    def function(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+        pieces = copies(*args, out=out, **kwargs)
+        return pieces if out is None else None
+
+    return function
+
+
 def _expand(input: Tensor, size: Sequence[int], *, implicit: bool = False) -> Tensor:
     return shapes.broadcast_to(input, size)
 
@@ -66,12 +78,12 @@ narrow_copy = _copying("narrow", shapes.narrow, method=True)
 permute_copy = _copying("permute", shapes.permute)
 select_copy = _copying("select", shapes.select)
 slice_copy = _copying("slice", _slice)
-split_copy = _copying("split", unsafe_split)
-split_with_sizes_copy = _copying("split_with_sizes", shapes.split_with_sizes)
+split_copy = _copying_pieces("split", unsafe_split)
+split_with_sizes_copy = _copying_pieces("split_with_sizes", shapes.split_with_sizes)
 squeeze_copy = _copying("squeeze", shapes.squeeze)
 t_copy = _copying("t", shapes.t)
 transpose_copy = _copying("transpose", shapes.transpose)
-unbind_copy = _copying("unbind", shapes.unbind)
+unbind_copy = _copying_pieces("unbind", shapes.unbind)
 unfold_copy = _copying("unfold", strides.unfold)
 unsqueeze_copy = _copying("unsqueeze", shapes.unsqueeze)
 view_as_complex_copy = _copying("view_as_complex", shapes.view_as_complex)

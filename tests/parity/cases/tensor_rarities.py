@@ -62,7 +62,7 @@ def case_copies_own_their_memory():
             torch.view_copy(base.t(), (2, 6)),
             torch.view_copy(base.detach(), torch.int32),
             base.narrow_copy(0, 1, 2),
-            torch.put(base, torch.tensor([0, 5]), base[2, :2], accumulate=True),
+            torch.put(base, torch.tensor([0, 5]), x[2, :2], accumulate=True),
         ]
         base.mul_(2)
         return made, base.unsafe_split_with_sizes([1, 2]), torch.unsafe_split_with_sizes(base, [1, 3], 1)
