@@ -41,6 +41,10 @@ def saving_through(hooks: Hooks) -> Iterator[None]:
         _open.install_innermost()
 
 
+def hooks_are_open() -> bool:
+    return bool(_open.stack)
+
+
 def own_handle(tensor: Tensor) -> Tensor:
     """The same memory and history under another object, since a recorded write points the caller's elsewhere."""
     handle = Eager()

@@ -11,6 +11,7 @@ import paddle
 
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, sizes
 from paddlify_rt._kernels import library
+from paddlify_rt._ops import batched_draws
 from paddlify_rt._ops.generator import Generator, default_generator
 
 Stream = Optional[Generator]
@@ -34,6 +35,12 @@ _HOST = paddle.CPUPlace()
 
 
 def choose_stream(generator: Generator | None, on_cpu: bool) -> Stream:
+    stream = _stream_of(generator, on_cpu)
+    batched_draws.admit(stream)
+    return stream
+
+
+def _stream_of(generator: Generator | None, on_cpu: bool) -> Stream:
     if generator is None:
         return default_generator if on_cpu and not exporting() else None
     if not isinstance(generator, Generator):
@@ -73,6 +80,12 @@ def _working_type(dtype: Any) -> Any:
 
 
 def _fill(kernel: str, stream: Generator, shape: Shape, dtype: Any, *parameters: Any) -> Tensor:
+    return batched_draws.for_sample(
+        shape, (kernel, dtype, parameters), lambda whole: _fill_whole(kernel, stream, whole, dtype, *parameters)
+    )
+
+
+def _fill_whole(kernel: str, stream: Generator, shape: Shape, dtype: Any, *parameters: Any) -> Tensor:
     # Integer targets go through float64, which holds any count that a sampler can give.
     narrow = dtype == paddle.float32 or dtype in HALF_TYPES
     array = np.empty(shape, np.float32 if narrow else np.float64)
@@ -201,11 +214,15 @@ def integers(stream: Stream, shape: Shape, dtype: Any, low: int | None, high: in
     # With no bounds at all the width of a draw follows the dtype, and otherwise the range.
     unbounded = low is None and high is None
     wide = dtype in (paddle.int64, paddle.float64) if unbounded else end - first >= _WIDE_RANGE
-    array = np.empty(shape, np.int64)
     # All of int64 is the raw bits, with no offset.
     base, span = (0, 0) if end - first == 2**64 else (first, end - first)
-    library().paddlify_integers(stream._memory, array.ctypes.data, array.size, base, span, wide)
-    return host_tensor(array, dtype)
+
+    def draw(whole: Shape) -> Tensor:
+        array = np.empty(whole, np.int64)
+        library().paddlify_integers(stream._memory, array.ctypes.data, array.size, base, span, wide)
+        return host_tensor(array, dtype)
+
+    return batched_draws.for_sample(shape, (dtype, first, end), draw)
 
 
 def permutation(stream: Stream, count: Any, dtype: Any) -> Tensor:

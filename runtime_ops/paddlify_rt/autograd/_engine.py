@@ -1,4 +1,4 @@
-"""Running the backward pass, and the tensor members that belong to it."""
+"""Running the backward pass."""
 
 from __future__ import annotations
 
@@ -6,30 +6,51 @@ import contextlib
 import functools
 import gc
 import threading
-import weakref
-from collections.abc import Iterator
-from typing import Any, Callable
+from collections.abc import Iterator, Mapping
+from typing import Any, Callable, NamedTuple
 
 import paddle
 
-from .._core import kernels, native, nodes, reuse, views
-from .._core.callers import called_by_converted, called_by_paddle
-from .._core.dtypes import FLOAT, KIND, cast
+from .._core import kernels, native, nodes, reuse
+from .._core.dtypes import cast
 from .._core.errors import UnsupportedError
-from .._core.nodes import user_callback
-from .._core.registry import attribute, extend, method
 from .._core.sizes import sizes
-from .._core.tensors import Eager, Tensor, gradient_keepers, is_tensor, set_requires_grad
-from .grad_mode import is_grad_enabled, set_grad_enabled
+from .._core.tensors import Eager, Tensor, gradient_keepers, is_tensor
+from ._higher_order import to_any_order
+from ._levels import carrying_tangents
+from .grad_mode import set_grad_enabled
 
 _thread = threading.local()
 
 
+class GradientEdge(NamedTuple):
+    """Stands for a tensor, as it was when the edge was taken, among the inputs or outputs of a backward pass."""
+
+    node: Any
+    output_nr: int
+    ownership_token: Any = None
+
+
+def after_pass() -> list[Callable[[], Any]]:
+    """The callbacks that will run when the present backward pass ends."""
+    callbacks = getattr(_thread, "callbacks", None)
+    if callbacks is None:
+        raise RuntimeError("callbacks can be queued only during a backward pass")
+    return callbacks
+
+
 @contextlib.contextmanager
 def _backward_pass(create_graph: bool, retain_graph: bool) -> Iterator[None]:
-    # Hooks and custom backward functions run in this mode.
-    with nodes.reporting_callbacks(), set_grad_enabled(create_graph), nodes.releasing(not retain_graph):
-        yield
+    outer, _thread.callbacks = getattr(_thread, "callbacks", None), []
+    try:
+        # Hooks and custom backward functions run in this mode.
+        with set_grad_enabled(create_graph):
+            with nodes.reporting_callbacks(), nodes.releasing(not retain_graph):
+                yield
+            for callback in _thread.callbacks:
+                callback()
+    finally:
+        _thread.callbacks = outer
 
 
 @contextlib.contextmanager
@@ -62,10 +83,17 @@ def _copying_gradients(tensors: list[Tensor]) -> Iterator[dict[int, Tensor]]:
             tensor._remove_grad_hook(hook)
 
 
+def _tensor_of(edge: GradientEdge) -> Tensor:
+    if not is_tensor(edge.ownership_token):
+        raise UnsupportedError("a GradientEdge must come from get_gradient_edge")
+    return edge.ownership_token
+
+
 def _listed(tensors: Any) -> list[Any]:
-    if isinstance(tensors, dict):
-        return list(tensors.values())
-    return [tensors] if tensors is None or is_tensor(tensors) else list(tensors)
+    if tensors is None or is_tensor(tensors) or isinstance(tensors, GradientEdge):
+        tensors = [tensors]
+    items = tensors.values() if isinstance(tensors, Mapping) else tensors
+    return [_tensor_of(item) if isinstance(item, GradientEdge) else item for item in items]
 
 
 def _seeds(outputs: list[Tensor], given: Any) -> list[Tensor]:
@@ -86,6 +114,45 @@ def _seeds(outputs: list[Tensor], given: Any) -> list[Tensor]:
     ]
 
 
+def differentiate(
+    outputs: list[Tensor], inputs: list[Tensor], given: Any, retain_graph: bool, create_graph: bool
+) -> list[Tensor | None]:
+    """The gradient of each input, or None for one that the outputs do not lead to."""
+    # Paddle refuses a tensor that is listed twice.
+    distinct = list({id(tensor): tensor for tensor in inputs}.values())
+    with set_grad_enabled(True):
+        seeds = _seeds(outputs, given)
+        ends = [kernels.reshape(output, sizes(output)) for output in outputs]
+    keep = retain_graph or reuse.may_run_again()
+    passed = [tensor for tensor in distinct if not tensor.is_leaf] if len(distinct) > 1 and not create_graph else []
+    orders = to_any_order(ends, distinct) if create_graph else contextlib.nullcontext()
+    with _backward_pass(create_graph, keep), _only_partial_pass(), orders, _copying_gradients(passed) as copies:
+        found = paddle.grad(ends, distinct, seeds, keep, create_graph, allow_unused=True)
+    by_input = {id(tensor): copies.get(id(tensor), result) for tensor, result in zip(distinct, found)}
+    results = [by_input[id(tensor)] for tensor in inputs]
+    return [result if result is None or create_graph else native.detach(result) for result in results]
+
+
+def _differentiate_each(
+    outputs: list[Tensor], inputs: list[Tensor], given: Any, create_graph: bool
+) -> list[Tensor | None]:
+    """One backward pass for each row of the seeds."""
+    batches = _listed(given)
+    lengths = {sizes(batch)[0] if batch is not None and batch.ndim else None for batch in batches}
+    if len(lengths) != 1 or not all(lengths):
+        raise RuntimeError("with is_grads_batched, every gradient needs a first dimension of the same non-zero size")
+    with set_grad_enabled(create_graph):
+        rows = [differentiate(outputs, inputs, row, True, create_graph) for row in zip(*batches)]
+        return [None if parts[0] is None else paddle.stack(parts) for parts in zip(*rows)]
+
+
+def _refuse_accumulation_check(wanted: bool) -> None:
+    if wanted:
+        raise UnsupportedError(
+            "disallow_implicit_grad_accumulation is not supported: Paddle does not tell when it adds"
+        )
+
+
 def grad(
     outputs: Any,
     inputs: Any,
@@ -96,33 +163,29 @@ def grad(
     allow_unused: bool | None = None,
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
-) -> tuple[Tensor | None, ...]:
+    *,
+    disallow_implicit_grad_accumulation: bool = False,
+) -> Any:
+    _refuse_accumulation_check(disallow_implicit_grad_accumulation)
+    if materialize_grads and allow_unused is False:
+        raise ValueError("materialize_grads=True needs allow_unused to be True or left out")
+    names = list(inputs) if isinstance(inputs, Mapping) else None
     outputs, inputs = _listed(outputs), _listed(inputs)
-    if is_grads_batched:
-        raise UnsupportedError("autograd.grad does not support is_grads_batched; loop over the batch instead")
     if not inputs or any(tensor.stop_gradient for tensor in inputs):
         raise RuntimeError("one of the differentiated tensors does not require grad")
-    # Paddle refuses a tensor that is listed twice.
-    distinct = list({id(tensor): tensor for tensor in inputs}.values())
-    with set_grad_enabled(True):
-        seeds = _seeds(outputs, grad_outputs)
-        ends = [kernels.reshape(output, sizes(output)) for output in outputs]
-    keep = (create_graph if retain_graph is None else retain_graph) or reuse.may_run_again()
-    passed = [tensor for tensor in distinct if not tensor.is_leaf] if len(distinct) > 1 and not create_graph else []
-    with _only_partial_pass(), _backward_pass(create_graph, keep), _copying_gradients(passed) as copies:
-        found = paddle.grad(ends, distinct, seeds, bool(keep), bool(create_graph), allow_unused=True)
-    by_input = {id(tensor): copies.get(id(tensor), result) for tensor, result in zip(distinct, found)}
-    results = []
-    for tensor in inputs:
-        result = by_input[id(tensor)]
+    # In forward mode a gradient has a tangent too, which is worked out from its history.
+    history = bool(create_graph) or carrying_tangents()
+    if is_grads_batched:
+        found = _differentiate_each(outputs, inputs, grad_outputs, history)
+    else:
+        keep = (create_graph if retain_graph is None else retain_graph) or carrying_tangents()
+        found = differentiate(outputs, inputs, grad_outputs, bool(keep), history)
+    for place, (tensor, result) in enumerate(zip(inputs, found)):
         if result is None and materialize_grads:
-            result = tensor.new_zeros(sizes(tensor), requires_grad=create_graph)
+            found[place] = tensor.new_zeros(sizes(tensor), requires_grad=create_graph)
         elif result is None and not allow_unused:
             raise RuntimeError("one of the differentiated tensors was not used in the graph; set allow_unused=True")
-        elif result is not None and not create_graph:
-            result = native.detach(result)
-        results.append(result)
-    return tuple(results)
+    return tuple(found) if names is None else dict(zip(names, found))
 
 
 def _gradient_keepers() -> list[Tensor]:
@@ -161,9 +224,12 @@ def backward(
     create_graph: bool = False,
     grad_variables: Any = None,
     inputs: Any = None,
+    *,
+    disallow_implicit_grad_accumulation: bool = False,
 ) -> None:
+    _refuse_accumulation_check(disallow_implicit_grad_accumulation)
     given = grad_variables if grad_tensors is None else grad_tensors
-    if create_graph:
+    if create_graph or carrying_tangents():
         _backward_with_history(_listed(tensors), given, retain_graph, inputs)
         return
     if inputs is not None:
@@ -179,157 +245,3 @@ def backward(
             outputs = [kernels.reshape(output, sizes(output)) for output in outputs]
     with _backward_pass(False, keep):
         paddle.base.core.eager.run_backward(outputs, seeds, keep, None)
-
-
-def _backward_method(
-    self: Tensor,
-    gradient: Tensor = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    inputs: Any = None,
-    **paddles: Any,
-) -> None:
-    # Paddle allows what torch refuses here: a frozen tensor, and no gradient for one with several elements.
-    lenient = self.stop_gradient or (gradient is None and sizes(self).numel() != 1)
-    if paddles or called_by_paddle() or (lenient and not called_by_converted()):
-        native.backward(self, **{"grad_tensor": gradient, "retain_graph": bool(retain_graph), **paddles})
-    else:
-        backward(self, gradient, retain_graph, create_graph, inputs=inputs)
-
-
-extend("backward", _backward_method, (Eager,))
-
-
-def _set_grad(self: Tensor, value: Tensor | None) -> None:
-    known = native.get_grad(self)
-    self.__dict__.pop("_rt_grad_history", None)
-    if value is not None:
-        if value.dtype is not self.dtype or sizes(value) != sizes(self):
-            raise RuntimeError("an assigned gradient must have the shape and dtype of its tensor")
-        memory = native.same_memory(value if native.is_contiguous(value) else kernels.clone(value))
-    if known is not None:
-        # Only lets go of the memory: Paddle's setter would overwrite what earlier readers of .grad still hold.
-        self.clear_gradient(False)
-    if value is not None:
-        native.set_grad(self, memory)
-        self._unset_fake_empty()
-        native.get_grad(self).get_tensor()._share_data_with(memory.get_tensor())
-
-
-def _get_grad(self: Tensor) -> Tensor | None:
-    found = native.get_grad(self) if isinstance(self, Eager) else None
-    if found is None or not found.is_dense():
-        return found
-    if not native.is_contiguous(found):
-        # get_tensor() does not keep its owner alive, so the copy needs a name.
-        packed = kernels.clone(native.detach(found))
-        found.get_tensor()._share_data_with(packed.get_tensor())
-    tracked = self.__dict__.get("_rt_grad_history")
-    if tracked is not None and tracked._is_shared_buffer_with(found):
-        return tracked
-    # A handle of its own stays valid when the gradient is cleared. It is reused for as long as someone holds it.
-    last = self.__dict__.get("_rt_grad")
-    handle = None if last is None else last.owner()
-    if handle is None or not handle._is_shared_buffer_with(found) or not handle.stop_gradient:
-        handle = views.lend_memory(native.same_memory(found), self)
-        handle.__dict__["_rt_grad_of"] = views.Alias(self, [])
-        self.__dict__["_rt_grad"] = views.Alias(handle, [])
-    return handle
-
-
-attribute("grad", _set_grad, lambda self: _set_grad(self, None))(_get_grad)
-attribute("_grad", _set_grad)(_get_grad)
-attribute("is_leaf")(lambda self: self.stop_gradient or (isinstance(self, Eager) and native.is_leaf(self)))
-attribute("grad_fn")(lambda self: None if self.is_leaf or not isinstance(self, Eager) else native.grad_fn(self))
-attribute("retains_grad")(lambda self: bool(self.__dict__.get("_rt_retains_grad")))
-attribute("_version")(lambda self: self.inplace_version)
-
-
-def _drop_late_gradients(leaf: Tensor) -> None:
-    """Graphs built before a leaf is frozen still lead to it, and Paddle would accumulate what they send."""
-    owner = weakref.ref(leaf)
-
-    def drop(gradient: Tensor) -> Tensor | None:
-        frozen = owner()
-        if frozen is None or not frozen.stop_gradient:
-            return None
-        nodes.keep_gradient_unset(frozen)
-        return paddle.zeros_like(gradient)
-
-    leaf.__dict__["_rt_frozen_hook"] = leaf._register_grad_hook(drop)
-
-
-@method("requires_grad_")
-def _requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
-    if requires_grad and KIND[self.dtype] < FLOAT:
-        raise RuntimeError("only floating-point and complex tensors can require gradients")
-    if isinstance(self, Eager) and requires_grad and self.stop_gradient:
-        if not native.is_leaf(self):
-            # Paddle leaves a node behind on some results that need no gradient.
-            self.reconstruct_from_(native.detach(self))
-        if views.view_of(self) is not None:
-            # From here on it has a history of its own.
-            views.record_alias(self, self)
-            del self.__dict__["_rt_view"]
-        if (hook := self.__dict__.pop("_rt_frozen_hook", None)) is not None and native.grad_fn(self) is not None:
-            self._remove_grad_hook(hook)
-    elif isinstance(self, Eager) and not requires_grad and not self.stop_gradient and native.is_leaf(self):
-        _drop_late_gradients(self)
-    set_requires_grad(self, requires_grad)
-    return self
-
-
-attribute("requires_grad", _requires_grad_)(lambda self: not self.stop_gradient)
-
-
-@method("retain_grad")
-def _retain_grad(self: Tensor) -> None:
-    if self.stop_gradient:
-        raise RuntimeError("retain_grad needs a tensor that requires grad")
-    if not self.is_leaf:
-        self.retain_grads()
-        self.__dict__["_rt_retains_grad"] = True
-        gradient_keepers[id(self)] = self
-
-
-class _HookHandle:
-    def __init__(self, remove: Callable[[], Any]) -> None:
-        self.remove = remove
-
-    def __enter__(self) -> _HookHandle:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.remove()
-
-
-@method("register_hook")
-def _register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> _HookHandle:
-    if not isinstance(self, Eager):
-        raise UnsupportedError("gradient hooks on tensors cannot be part of a static graph")
-    active = [hook]
-
-    def run(gradient: Tensor) -> Tensor | None:
-        if not active:
-            return None
-        with user_callback():
-            # A copy, because Paddle goes on accumulating into the original and hooks often keep what they get.
-            given = kernels.clone(gradient if is_grad_enabled() else native.detach(gradient))
-            result = active[0](given)
-            return kernels.clone(given if result is None else result)
-
-    native.register_hook(self, run)
-    return _HookHandle(active.clear)
-
-
-@method("register_post_accumulate_grad_hook")
-def _register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], None]) -> _HookHandle:
-    active, owner = [hook], weakref.ref(self)
-
-    def run() -> None:
-        with user_callback():
-            for each in active:
-                each(owner())
-
-    self._register_backward_hook(run)
-    return _HookHandle(active.clear)

@@ -15,6 +15,7 @@ from .._core.nodes import user_callback
 from .._core.sizes import sizes
 from .._core.tensors import Sparse, Tensor, exporting, is_tensor
 from .._core.write import point_at
+from . import _levels
 from .grad_mode import is_grad_enabled, no_grad
 
 __all__ = ["Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
@@ -25,6 +26,7 @@ class FunctionCtx:
 
     needs_input_grad: tuple[bool, ...] = ()
     _saved: tuple[Any, ...] = ()
+    _saved_for_forward: tuple[Any, ...] = ()
     _dirty: tuple[Tensor, ...] = ()
     _non_differentiable: tuple[Tensor, ...] = ()
     _materialize_grads = True
@@ -33,6 +35,9 @@ class FunctionCtx:
         if not all(tensor is None or is_tensor(tensor) or isinstance(tensor, Sparse) for tensor in tensors):
             raise TypeError("save_for_backward can only save tensors; keep other values as attributes of ctx")
         self._saved = tensors
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        self._saved_for_forward = tensors
 
     @property
     def saved_tensors(self) -> tuple[Tensor | None, ...]:
@@ -58,6 +63,15 @@ def _tupled(values: Any) -> tuple[Any, ...]:
     return values if isinstance(values, tuple) else (values,)
 
 
+def _blank(item: Any) -> Any:
+    return (sizes(item), item.dtype, item.device) if is_tensor(item) else None
+
+
+def _zeros(blank: Any) -> Tensor:
+    shape, dtype, device = blank
+    return paddle.zeros(list(shape), dtype).to(device)
+
+
 def _reader(tensor: Tensor | None) -> Callable[[], Tensor | None]:
     if tensor is None or isinstance(tensor, Sparse):
         return lambda: tensor
@@ -65,10 +79,12 @@ def _reader(tensor: Tensor | None) -> Callable[[], Tensor | None]:
     if tensor.stop_gradient or not native.is_leaf(tensor):
         return read
 
+    hooked = saved.hooks_are_open()
+
     def read_parameter() -> Tensor:
         # The very object, so that its class and attributes are there; reading still checks for writes.
-        read()
-        return tensor
+        found = read()
+        return found if hooked and not found._is_shared_buffer_with(tensor) else tensor
 
     return read_parameter
 
@@ -85,43 +101,71 @@ class _Call:
             for place, needed in enumerate(ctx.needs_input_grad)
             if needed
         }
-        self.blanks = [(sizes(item), item.dtype, item.device) if is_tensor(item) else None for item in outputs]
+        self.blanks = [_blank(item) for item in outputs]
         self.tracked = [
             place
             for place, item in enumerate(outputs)
             if is_tensor(item) and KIND[item.dtype] >= FLOAT and not _among(item, ctx._non_differentiable)
         ]
+        self.follows_jvp = function.jvp is not Function.jvp and _levels.carrying_tangents()
+        if self.follows_jvp:
+            _levels.note_tangent_rule()
+            self.argument_blanks = [_blank(item) for item in args]
+        self.saved_count = len(ctx._saved)
+        kept = (*ctx._saved, *(ctx._saved_for_forward if self.follows_jvp else ()))
         # Saved outputs are kept by position: holding the outputs themselves would be a cycle that is never freed.
         self.saved_outputs = {
-            slot: place for slot, tensor in enumerate(ctx._saved) for place in self.tracked if tensor is outputs[place]
+            slot: place for slot, tensor in enumerate(kept) for place in self.tracked if tensor is outputs[place]
         }
         self.readers = [
-            _reader(native.detach(tensor) if slot in self.saved_outputs else tensor)
-            for slot, tensor in enumerate(ctx._saved)
+            _reader(native.detach(tensor) if slot in self.saved_outputs else tensor) for slot, tensor in enumerate(kept)
         ]
-        ctx._saved = ()
+        ctx._saved = ctx._saved_for_forward = ()
         self.sources: tuple[Tensor, ...] = ()
 
     def output_grads(self, found: tuple[Any, ...]) -> list[Any]:
-        grads: list[Any] = [None] * len(self.blanks)
-        for place, gradient in zip(self.tracked, found):
+        return self._spread(found, self.tracked, self.blanks)
+
+    def _spread(self, found: Any, places: Any, blanks: list[Any]) -> list[Any]:
+        grads: list[Any] = [None] * len(blanks)
+        for place, gradient in zip(places, found):
             if gradient is not None:
                 # A copy: backward functions often write to it, and Paddle shares one tensor between branches.
                 grads[place] = kernels.clone(gradient if is_grad_enabled() else native.detach(gradient))
-        for place, blank in enumerate(self.blanks):
+        for place, blank in enumerate(blanks):
             if grads[place] is None and blank is not None and self.ctx._materialize_grads:
-                grads[place] = paddle.zeros(list(blank[0]), blank[1]).to(blank[2])
+                grads[place] = _zeros(blank)
         return grads
 
-    def backward(self, found: tuple[Any, ...]) -> list[Tensor | None]:
-        name, kept = self.function.__name__, tuple(read() for read in self.readers)
-        self.ctx._saved = self._saved_with_history(kept) if is_grad_enabled() and self.saved_outputs else kept
+    def _run(self, rule: Callable[..., Any], visible: slice, arguments: list[Any]) -> tuple[Any, ...]:
+        kept = tuple(read() for read in self.readers)
+        self.ctx._saved = (self._saved_with_history(kept) if is_grad_enabled() and self.saved_outputs else kept)[
+            visible
+        ]
         try:
-            results = self.function.backward(self.ctx, *self.output_grads(found))
+            return _tupled(rule(self.ctx, *arguments))
         finally:
             self.ctx._saved = ()
-        results = _tupled(results)
-        count = len(self.ctx.needs_input_grad)
+
+    def _transposed_jvp(self, found: tuple[Any, ...]) -> list[Any]:
+        """Forward mode differentiates this pass by its seeds and ignores its values, so `jvp` is their gradient."""
+        seeds = {place: seed for place, seed in zip(self.tracked, found) if seed is not None and not seed.stop_gradient}
+
+        def push(tangents: list[Any]) -> list[Any]:
+            with user_callback():
+                given = self._spread(tangents, self.inputs, self.argument_blanks)
+                results = self._run(self.function.jvp, slice(self.saved_count, None), given)
+                return [_reduced(results[place], *self.blanks[place][:2]) for place in seeds]
+
+        zeros = [_zeros(self.argument_blanks[place]) for place in self.inputs]
+        return nodes.attach(zeros, list(seeds.values()), push) if seeds else zeros
+
+    def backward(self, found: tuple[Any, ...]) -> list[Tensor | None]:
+        if self.follows_jvp and _levels.state.transposing:
+            return self._transposed_jvp(found)
+        rule = self.function.backward if self.function.vjp is Function.vjp else self.function.vjp
+        results = self._run(rule, slice(self.saved_count), self.output_grads(found))
+        name, count = self.function.__name__, len(self.ctx.needs_input_grad)
         if len(results) < count or any(extra is not None for extra in results[count:]):
             raise RuntimeError(f"{name}.backward returned {len(results)} gradients for {count} inputs")
         return [_reduced(results[place], *form) for place, form in self.inputs.items()]
@@ -130,8 +174,7 @@ class _Call:
         """For second derivatives, the saved outputs must depend on the inputs again."""
         values = {place: kept[slot] for slot, place in self.saved_outputs.items()}
         for place in self.tracked:
-            shape, dtype, device = self.blanks[place]  # type: ignore[misc]
-            values.setdefault(place, paddle.zeros(list(shape), dtype).to(device))
+            values.setdefault(place, _zeros(self.blanks[place]))
         linked = dict(zip(self.tracked, self.link([values[place] for place in self.tracked], self.sources)))
         return tuple(
             linked[self.saved_outputs[slot]] if slot in self.saved_outputs else item for slot, item in enumerate(kept)
@@ -173,6 +216,12 @@ class Function(FunctionCtx):
     @staticmethod
     def backward(ctx: Any, *grad_outputs: Any) -> Any:
         raise NotImplementedError("a Function must define backward to be differentiated")
+
+    vjp = backward
+
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        raise NotImplementedError("jvp is not defined")
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:

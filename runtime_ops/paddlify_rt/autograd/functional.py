@@ -6,9 +6,10 @@ from typing import Any, Callable
 
 import paddlify_rt as rt
 
-from .._core.errors import UnsupportedError
 from .._core.tensors import Tensor
+from ._derivative import Derivative
 from ._engine import grad
+from ._levels import Level
 from .grad_mode import enable_grad
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
@@ -76,6 +77,18 @@ def _rows(output: Tensor, inputs: Tensors, create_graph: bool, strict: bool) -> 
     return tuple(rt.stack(parts).reshape(output.size() + source.size()) for source, parts in zip(inputs, zip(*rows)))
 
 
+def _forward_jacobian(func: Function, inputs: Any) -> Any:
+    level = Level(forward=True)
+    with level.recording():
+        result = func(*(level.track(item) for item in _tupled(inputs)))
+    derivative = Derivative(level, _tupled(result))
+    blocks = derivative.filled(derivative.columns())
+    if isinstance(inputs, tuple):
+        # In this one case torch gives lists.
+        return blocks if isinstance(result, tuple) else blocks[0]
+    return _like(result, [parts[0] for parts in blocks])
+
+
 @enable_grad()
 def vjp(func: Function, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False) -> Any:
     sources = _tracked(inputs, create_graph)
@@ -116,8 +129,14 @@ def jacobian(
     strategy: str = "reverse-mode",
 ) -> Any:
     """`vectorize` changes only the speed in torch; here the rows are always computed one by one."""
-    if strategy != "reverse-mode":
-        raise UnsupportedError(f"only the strategy 'reverse-mode' is supported, not {strategy!r}")
+    if strategy not in ("forward-mode", "reverse-mode"):
+        raise AssertionError(f"the strategy must be 'forward-mode' or 'reverse-mode', not {strategy!r}")
+    if vectorize and strict:
+        raise RuntimeError("strict=True needs vectorize=False")
+    if strategy == "forward-mode":
+        if create_graph or not vectorize:
+            raise NotImplementedError("the strategy 'forward-mode' needs vectorize=True and create_graph=False")
+        return _forward_jacobian(func, inputs)
     sources = _tracked(inputs, create_graph)
     result = func(*sources)
     blocks = [_rows(output, sources, create_graph, strict) for output in _tupled(result)]

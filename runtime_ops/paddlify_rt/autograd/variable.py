@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import types
 from typing import Any
 
 from .._core.tensors import Tensor, is_tensor
 from .._ops.creation import empty
+from .graph import queue_callback
 
 __all__ = ["Variable"]
 
@@ -17,6 +19,8 @@ class _VariableClass(type):
 
 class Variable(metaclass=_VariableClass):
     """A new leaf on the same memory. As in today's torch, `volatile` has no effect."""
+
+    _execution_engine = types.SimpleNamespace(queue_callback=queue_callback)
 
     def __new__(cls, data: Tensor = None, requires_grad: bool = False, volatile: bool = False) -> Any:
         if data is not None and not is_tensor(data):
