@@ -109,10 +109,11 @@ def test_a_factorisation_that_is_never_differentiated_is_freed():
 
 
 @pytest.mark.parametrize("name", ["Gamma", "Beta", "StudentT"])
-def test_a_gradient_through_a_gamma_draw_is_refused(name):
-    sample = getattr(rt.distributions, name)(rt.ones(2, requires_grad=True), 1.0).rsample()
-    with pytest.raises(Exception, match="gradient of a gamma sample"):
-        sample.sum().backward()
+def test_a_second_derivative_through_a_gamma_draw_is_refused(name):
+    shape = rt.ones(2, requires_grad=True)
+    (slope,) = rt.autograd.grad(getattr(rt.distributions, name)(shape, 1.0).rsample().sum(), shape, create_graph=True)
+    with pytest.raises(rt.UnsupportedError, match="no second derivative"):
+        slope.sum().backward()
 
 
 def sparse():

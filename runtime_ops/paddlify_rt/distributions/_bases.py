@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, sizes
@@ -65,3 +65,9 @@ def enumerated(distribution: Distribution, values: Tensor, expand: bool) -> Tens
 def softplus(x: Tensor) -> Tensor:
     """log(1 + exp(x)), with no threshold at which it turns linear."""
     return -rt.nn.functional.logsigmoid(-x)
+
+
+def beyond(parameter: Tensor, bound: float, formula: Callable[[Tensor], Tensor], otherwise: float) -> Tensor:
+    """A formula that holds only where `parameter` is above `bound`. It is kept away from the rest."""
+    holds = parameter > bound
+    return rt.where(holds, formula(rt.where(holds, parameter, bound + 1)), otherwise)

@@ -8,8 +8,9 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, sizes
 from paddlify_rt.distributions import constraints
 from paddlify_rt.distributions._categories import Categorical
+from paddlify_rt.distributions._composite_transforms import ComposeTransform, _widened
+from paddlify_rt.distributions._transform_base import Transform
 from paddlify_rt.distributions.distribution import Distribution
-from paddlify_rt.distributions.transforms import ComposeTransform, Transform, _widened
 from paddlify_rt.distributions.utils import _sum_rightmost
 
 
@@ -124,22 +125,13 @@ class TransformedDistribution(Distribution):
         return self._pushed(self.base_dist.icdf(self._mirrored_if_falling(value)))
 
 
-class _EveryComponent(constraints.Constraint):
-    """The support of a mixture: a value must suit every component, as torch asks."""
-
-    def __init__(self, base_constraint: Any) -> None:
-        self.base_constraint = base_constraint
-        self.is_discrete, self.event_dim = base_constraint.is_discrete, base_constraint.event_dim
-
-    def check(self, value: Tensor) -> Tensor:
-        return self.base_constraint.check(value.unsqueeze(-1 - self.event_dim)).all(-1)
-
-
 class MixtureSameFamily(Distribution):
     """The last batch dimension of the components is the one that is mixed."""
 
     arg_constraints: Any = {}
-    support = constraints.dependent_property(lambda self: _EveryComponent(self.component_distribution.support))
+    support = constraints.dependent_property(
+        lambda self: constraints.MixtureSameFamilyConstraint(self.component_distribution.support)
+    )
     mixture_distribution = property(lambda self: self._mixture_distribution)
     component_distribution = property(lambda self: self._component_distribution)
     mean = property(lambda self: self._average(self.component_distribution.mean))

@@ -9,6 +9,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, exporting
 from paddlify_rt.distributions import constraints
 from paddlify_rt.distributions._bases import Binary, Elementwise, enumerated, softplus
+from paddlify_rt.distributions.exp_family import ExponentialFamily
 from paddlify_rt.distributions.utils import broadcast_all
 
 _ODDS = {"probs": constraints.unit_interval, "logits": constraints.real}
@@ -19,7 +20,7 @@ def _cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     return rt.nn.functional.binary_cross_entropy_with_logits(logits, target, reduction="none")
 
 
-class Bernoulli(Binary):
+class Bernoulli(Binary, ExponentialFamily):
     arg_constraints = _ODDS
     support = constraints.boolean
     has_enumerate_support = True
@@ -27,6 +28,8 @@ class Bernoulli(Binary):
     mean = property(lambda self: self.probs)
     mode = property(lambda self: rt.where(self.probs == 0.5, math.nan, (self.probs > 0.5).to(self.probs.dtype)))
     variance = property(lambda self: self.probs * (1 - self.probs))
+    _mean_carrier_measure = 0
+    _natural_params = property(lambda self: (rt.logit(self.probs),))
 
     def __init__(self, probs: Any = None, logits: Any = None, validate_args: bool | None = None) -> None:
         self._set_odds(probs, logits, validate_args)
@@ -42,6 +45,9 @@ class Bernoulli(Binary):
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         return enumerated(self, self._param.new_tensor([0, 1]), expand)
+
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return softplus(x)
 
 
 def log_choose(total: Tensor, chosen: Tensor) -> Tensor:
@@ -142,13 +148,14 @@ class Geometric(Binary):
         return _cross_entropy(self.logits, self.probs) / self.probs
 
 
-class Poisson(Elementwise):
+class Poisson(Elementwise, ExponentialFamily):
     arg_constraints = {"rate": constraints.nonnegative}
     support = constraints.nonnegative_integer
 
     rate: Tensor
     mean = variance = property(lambda self: self.rate)
     mode = property(lambda self: self.rate.floor())
+    _natural_params = property(lambda self: (self.rate.log(),))
 
     def __init__(self, rate: Any, validate_args: bool | None = None) -> None:
         self._set_parameters(validate_args, rate=rate)
@@ -158,3 +165,6 @@ class Poisson(Elementwise):
 
     def log_prob(self, value: Tensor) -> Tensor:
         return rt.xlogy(self._checked(value), self.rate) - self.rate - rt.lgamma(value + 1)
+
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return x.exp()

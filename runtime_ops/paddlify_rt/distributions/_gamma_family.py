@@ -1,4 +1,4 @@
-"""Distributions that are sampled through gamma draws. A gradient through such a draw raises when it is reached."""
+"""Distributions that are sampled through gamma draws."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, sizes
 from paddlify_rt.distributions import constraints
 from paddlify_rt.distributions._bases import Elementwise
-from paddlify_rt.distributions.distribution import Distribution
+from paddlify_rt.distributions.exp_family import ExponentialFamily
 from paddlify_rt.distributions.utils import _standard_normal, broadcast_all
 
 
-class Gamma(Elementwise):
+class Gamma(Elementwise, ExponentialFamily):
     arg_constraints = {"concentration": constraints.positive, "rate": constraints.positive}
     support = constraints.nonnegative
     has_rsample = True
@@ -23,6 +23,8 @@ class Gamma(Elementwise):
     mean = property(lambda self: self.concentration / self.rate)
     mode = property(lambda self: rt.clamp((self.concentration - 1) / self.rate, min=0))
     variance = property(lambda self: self.concentration / self.rate**2)
+    _mean_carrier_measure = 0
+    _natural_params = property(lambda self: (self.concentration - 1, -self.rate))
 
     def __init__(self, concentration: Any, rate: Any, validate_args: bool | None = None) -> None:
         self._set_parameters(validate_args, concentration=concentration, rate=rate)
@@ -30,8 +32,13 @@ class Gamma(Elementwise):
     def _expanded_parts(self, batch_shape: Any) -> dict[str, Any]:
         return {"concentration": self.concentration.expand(batch_shape), "rate": self.rate.expand(batch_shape)}
 
-    def rsample(self, sample_shape: Any = ()) -> Tensor:
-        value = rt._standard_gamma(self.concentration.expand(self._extended_shape(sample_shape))) / self.rate
+    def sample(self, sample_shape: Any = (), *, generator: Any = None) -> Tensor:
+        # A subclass's own rsample may take no generator.
+        with rt.no_grad():
+            return self.rsample(sample_shape) if generator is None else self.rsample(sample_shape, generator)
+
+    def rsample(self, sample_shape: Any = (), generator: Any = None) -> Tensor:
+        value = rt._standard_gamma(self.concentration.expand(self._extended_shape(sample_shape)), generator) / self.rate
         # Lifted off zero without touching the gradient.
         return value + rt.clamp(rt.finfo(value.dtype).tiny - value.detach(), min=0)
 
@@ -46,6 +53,9 @@ class Gamma(Elementwise):
     def entropy(self) -> Tensor:
         shape = self.concentration
         return rt.lgamma(shape) + shape - (shape - 1) * rt.digamma(shape) - self.rate.log()
+
+    def _log_normalizer(self, x: Tensor, y: Tensor) -> Tensor:
+        return rt.lgamma(x + 1) - (x + 1) * rt.log(-y)
 
 
 class Chi2(Gamma):
@@ -65,13 +75,14 @@ def expected_log_shares(concentration: Tensor) -> Tensor:
     return rt.digamma(concentration) - rt.digamma(concentration.sum(-1, keepdim=True))
 
 
-class Dirichlet(Distribution):
+class Dirichlet(ExponentialFamily):
     arg_constraints = {"concentration": constraints.independent(constraints.positive, 1)}
     support = constraints.simplex
     has_rsample = True
 
     mean = property(lambda self: self.concentration / self.concentration.sum(-1, keepdim=True))
     variance = property(lambda self: self.mean * (1 - self.mean) / (self.concentration.sum(-1, keepdim=True) + 1))
+    _natural_params = property(lambda self: (self.concentration,))
 
     def __init__(self, concentration: Tensor, validate_args: bool | None = None) -> None:
         if concentration.ndim < 1:
@@ -101,8 +112,11 @@ class Dirichlet(Distribution):
             -1
         )
 
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return log_beta(x)
 
-class Beta(Distribution):
+
+class Beta(ExponentialFamily):
     """The first share of a Dirichlet distribution over two."""
 
     arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}
@@ -114,6 +128,7 @@ class Beta(Distribution):
     mean = property(lambda self: self._dirichlet.mean[..., 0])
     mode = property(lambda self: self._dirichlet.mode[..., 0])
     variance = property(lambda self: self._dirichlet.variance[..., 0])
+    _natural_params = property(lambda self: (self.concentration1, self.concentration0))
 
     def __init__(self, concentration1: Any, concentration0: Any, validate_args: bool | None = None) -> None:
         self._dirichlet = Dirichlet(rt.stack(broadcast_all(concentration1, concentration0), -1), validate_args=False)
@@ -130,6 +145,9 @@ class Beta(Distribution):
 
     def entropy(self) -> Tensor:
         return self._dirichlet.entropy()
+
+    def _log_normalizer(self, x: Tensor, y: Tensor) -> Tensor:
+        return log_beta(rt.stack([x, y], -1))
 
 
 class StudentT(Elementwise):

@@ -9,6 +9,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor
 from paddlify_rt.distributions import constraints
 from paddlify_rt.distributions._bases import Elementwise
+from paddlify_rt.distributions.exp_family import ExponentialFamily
 from paddlify_rt.distributions.utils import _standard_normal
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
@@ -31,7 +32,9 @@ class _LocationScale(Elementwise):
         return (self._checked(value) - self.loc) / self.scale
 
 
-class Normal(_LocationScale):
+class Normal(_LocationScale, ExponentialFamily):
+    _mean_carrier_measure = 0
+    _natural_params = property(lambda self: (self.loc / self.variance, -0.5 / self.variance))
     stddev = property(lambda self: self.scale)
     variance = property(lambda self: self.scale**2)
 
@@ -55,6 +58,9 @@ class Normal(_LocationScale):
 
     def entropy(self) -> Tensor:
         return self.scale.log() + (0.5 + LOG_ROOT_TWO_PI)
+
+    def _log_normalizer(self, x: Tensor, y: Tensor) -> Tensor:
+        return rt.log(-math.pi / y) / 2 - x**2 / (4 * y)
 
 
 class Laplace(_LocationScale):
@@ -139,7 +145,7 @@ class Uniform(Elementwise):
         return self._width.log()
 
 
-class Exponential(Elementwise):
+class Exponential(Elementwise, ExponentialFamily):
     arg_constraints = {"rate": constraints.positive}
     support = constraints.nonnegative
     has_rsample = True
@@ -148,6 +154,8 @@ class Exponential(Elementwise):
     mean = stddev = property(lambda self: 1 / self.rate)
     mode = property(lambda self: rt.zeros_like(self.rate))
     variance = property(lambda self: self.rate**-2)
+    _mean_carrier_measure = 0
+    _natural_params = property(lambda self: (-self.rate,))
 
     def __init__(self, rate: Any, validate_args: bool | None = None) -> None:
         self._set_parameters(validate_args, rate=rate)
@@ -166,3 +174,6 @@ class Exponential(Elementwise):
 
     def entropy(self) -> Tensor:
         return 1 - self.rate.log()
+
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return -rt.log(-x)

@@ -12,8 +12,37 @@ from paddlify_rt.distributions._bases import Binary, softplus
 from paddlify_rt.distributions._categories import OverCategories
 from paddlify_rt.distributions._composites import TransformedDistribution
 from paddlify_rt.distributions._location_scale import Cauchy, Normal, Uniform
-from paddlify_rt.distributions.transforms import AbsTransform, AffineTransform, ExpTransform, SigmoidTransform
+from paddlify_rt.distributions.transforms import (
+    AbsTransform,
+    AffineTransform,
+    ExpTransform,
+    SigmoidTransform,
+    StickBreakingTransform,
+)
 from paddlify_rt.distributions.utils import broadcast_all, clamp_probs, euler_constant
+
+
+class WithParameters(TransformedDistribution):
+    """Holds the parameters of `arg_constraints` itself, in the batch shape."""
+
+    def _expanded_parts(self, batch_shape: Any) -> dict[str, Any]:
+        own = {name: getattr(self, name).expand(batch_shape) for name in self.arg_constraints}
+        return {**super()._expanded_parts(batch_shape), **own}
+
+
+class LogisticNormal(TransformedDistribution):
+    """On the simplex, whose points have one more coordinate than `loc`."""
+
+    arg_constraints = {"loc": constraints.real, "scale": constraints.positive}
+    support = constraints.simplex
+    has_rsample = True
+
+    loc = property(lambda self: self.base_dist.base_dist.loc)
+    scale = property(lambda self: self.base_dist.base_dist.scale)
+
+    def __init__(self, loc: Any, scale: Any, validate_args: bool | None = None) -> None:
+        base = Normal(loc, scale, validate_args)
+        super().__init__(base if base.batch_shape else base.expand((1,)), StickBreakingTransform(), validate_args)
 
 
 class LogNormal(TransformedDistribution):
@@ -72,7 +101,7 @@ class HalfCauchy(_Folded):
     mean = variance = property(lambda self: rt.full_like(self.scale, math.inf))
 
 
-class Gumbel(TransformedDistribution):
+class Gumbel(WithParameters):
     arg_constraints = {"loc": constraints.real, "scale": constraints.positive}
     support = constraints.real
 
@@ -88,10 +117,6 @@ class Gumbel(TransformedDistribution):
         logarithm = ExpTransform().inv
         steps = [logarithm, AffineTransform(0, -1.0), logarithm, AffineTransform(self.loc, -self.scale)]
         super().__init__(unit, steps, validate_args)
-
-    def _expanded_parts(self, batch_shape: Any) -> dict[str, Any]:
-        own = {"loc": self.loc.expand(batch_shape), "scale": self.scale.expand(batch_shape)}
-        return {**super()._expanded_parts(batch_shape), **own}
 
     def log_prob(self, value: Tensor) -> Tensor:
         below = (self.loc - self._checked(value)) / self.scale

@@ -50,9 +50,16 @@ def _standard_registry(onto_simplex: type[transforms.Transform]) -> ConstraintRe
         constraints.independent,
         lambda found: transforms.IndependentTransform(registry(found.base_constraint), found.reinterpreted_batch_ndims),
     )
+    registry.register(constraints.corr_cholesky, lambda _: transforms.CorrCholeskyTransform())
+    registry.register(
+        constraints.cat, lambda found: transforms.CatTransform(map(registry, found.cseq), found.dim, found.lengths)
+    )
+    registry.register(constraints.stack, lambda found: transforms.StackTransform(map(registry, found.cseq), found.dim))
     return registry
 
 
 biject_to = _standard_registry(transforms.StickBreakingTransform)
 transform_to = _standard_registry(transforms.SoftmaxTransform)
 transform_to.register(constraints.lower_cholesky, lambda _: transforms.LowerCholeskyTransform())
+transform_to.register(constraints.positive_definite, lambda _: transforms.PositiveDefiniteTransform())
+transform_to.register(constraints.positive_semidefinite, lambda _: transforms.PositiveDefiniteTransform())

@@ -9,6 +9,7 @@ from paddlify_rt._core import Tensor
 
 __all__ = [
     "Constraint",
+    "MixtureSameFamilyConstraint",
     "_GreaterThan",
     "_GreaterThanEq",
     "_HalfOpenInterval",
@@ -18,6 +19,8 @@ __all__ = [
     "_LessThan",
     "_Real",
     "boolean",
+    "cat",
+    "corr_cholesky",
     "dependent",
     "dependent_property",
     "greater_than",
@@ -42,6 +45,7 @@ __all__ = [
     "real_vector",
     "simplex",
     "square",
+    "stack",
     "symmetric",
     "unit_interval",
 ]
@@ -244,12 +248,65 @@ class _LowerCholesky(_LowerTriangular):
         return super().check(value) & (rt.diagonal(value, 0, -2, -1) > 0).all(-1)
 
 
+class _CorrCholesky(_LowerCholesky):
+    def check(self, value: Tensor) -> Tensor:
+        rounding = 10 * value.shape[-1] * rt.finfo(value.dtype).eps
+        return super().check(value) & ((rt.linalg.vector_norm(value.detach(), dim=-1) - 1).abs() <= rounding).all(-1)
+
+
+class _InParts(Constraint):
+    """A constraint for each part of a value along `dim`."""
+
+    is_discrete: Any = property(lambda self: any(part.is_discrete for part in self.cseq))
+    event_dim: Any = property(lambda self: max(part.event_dim for part in self.cseq))
+
+    def __init__(self, cseq: Any, dim: int = 0) -> None:
+        self.cseq, self.dim = list(cseq), dim
+
+
+class _Cat(_InParts):
+    def __init__(self, cseq: Any, dim: int = 0, lengths: Any = None) -> None:
+        super().__init__(cseq, dim)
+        self.lengths = [1] * len(self.cseq) if lengths is None else list(lengths)
+        if len(self.lengths) != len(self.cseq):
+            raise ValueError(f"got {len(self.lengths)} lengths for {len(self.cseq)} parts")
+
+    def check(self, value: Tensor) -> Tensor:
+        pieces = rt.split(value, self.lengths, self.dim)
+        return rt.cat([part.check(piece) for part, piece in zip(self.cseq, pieces)], self.dim)
+
+
+class _Stack(_InParts):
+    @property
+    def event_dim(self) -> int:
+        inner = super().event_dim
+        return inner + (self.dim < -inner)
+
+    def check(self, value: Tensor) -> Tensor:
+        return rt.stack([part.check(piece) for part, piece in zip(self.cseq, value.unbind(self.dim))], self.dim)
+
+
+class MixtureSameFamilyConstraint(Constraint):
+    """The support of a mixture: a value must suit every component, as torch asks."""
+
+    is_discrete: Any = property(lambda self: self.base_constraint.is_discrete)
+    event_dim: Any = property(lambda self: self.base_constraint.event_dim)
+
+    def __init__(self, base_constraint: Constraint) -> None:
+        self.base_constraint = base_constraint
+
+    def check(self, value: Tensor) -> Tensor:
+        each = self.base_constraint.check(value.unsqueeze(-1 - self.event_dim))
+        return _all_in_event(each, each.ndim - (value.ndim - self.event_dim))
+
+
 dependent = _Dependent()
 dependent_property = _DependentProperty
 independent = _IndependentConstraint
 greater_than, greater_than_eq, less_than = _GreaterThan, _GreaterThanEq, _LessThan
 interval, half_open_interval, integer_interval = _Interval, _HalfOpenInterval, _IntegerInterval
 multinomial = _Multinomial
+cat, stack = _Cat, _Stack
 
 real = _Real()
 real_vector = independent(real, 1)
@@ -261,4 +318,4 @@ unit_interval = interval(0.0, 1.0)
 simplex = _Simplex()
 square, symmetric = _Square(), _Symmetric()
 positive_semidefinite, positive_definite = _PositiveSemidefinite(), _PositiveDefinite()
-lower_triangular, lower_cholesky = _LowerTriangular(), _LowerCholesky()
+lower_triangular, lower_cholesky, corr_cholesky = _LowerTriangular(), _LowerCholesky(), _CorrCholesky()

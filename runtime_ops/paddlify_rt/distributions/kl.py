@@ -8,21 +8,24 @@ from typing import Any, Callable
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor
+from paddlify_rt.distributions import _mixed_divergences
 from paddlify_rt.distributions._bases import softplus
 from paddlify_rt.distributions._categories import Categorical, OneHotCategorical
 from paddlify_rt.distributions._composites import Independent, TransformedDistribution
 from paddlify_rt.distributions._counts import Bernoulli, Binomial, Geometric, Poisson
 from paddlify_rt.distributions._gamma_family import Beta, Dirichlet, Gamma, expected_log_shares, log_beta
-from paddlify_rt.distributions._location_scale import LOG_ROOT_TWO_PI, Cauchy, Exponential, Laplace, Normal, Uniform
+from paddlify_rt.distributions._location_scale import Cauchy, Exponential, Laplace, Normal, Uniform
 from paddlify_rt.distributions._transformed import Gumbel
 from paddlify_rt.distributions.distribution import Distribution
-from paddlify_rt.distributions.multivariate_normal import MultivariateNormal, _batch_mahalanobis, half_log_determinant
+from paddlify_rt.distributions.exp_family import ExponentialFamily
+from paddlify_rt.distributions.lowrank_multivariate_normal import LowRankMultivariateNormal
+from paddlify_rt.distributions.multivariate_normal import MultivariateNormal, _batch_mahalanobis
 from paddlify_rt.distributions.utils import _sum_rightmost, euler_constant
 
 __all__ = ["kl_divergence", "register_kl"]
 
 _Rule = Callable[[Any, Any], Tensor]
-_RULES: dict[tuple[type, type], _Rule] = {}
+_RULES = {(type_p, type_q): rule for type_p, type_q, rule in _mixed_divergences.rules()}
 
 
 def register_kl(type_p: type, type_q: type) -> Callable[[_Rule], _Rule]:
@@ -56,25 +59,6 @@ def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
 def _normal(p: Normal, q: Normal) -> Tensor:
     spread = (p.scale / q.scale) ** 2
     return (((p.loc - q.loc) / q.scale) ** 2 + spread - 1 - spread.log()) * 0.5
-
-
-@register_kl(Beta, Normal)
-@register_kl(Exponential, Normal)
-@register_kl(Gamma, Normal)
-@register_kl(Gumbel, Normal)
-@register_kl(Laplace, Normal)
-@register_kl(Uniform, Normal)
-def _to_normal(p: Distribution, q: Normal) -> Tensor:
-    """The cross entropy with a normal distribution depends on two moments only."""
-    mean_square = p.variance + (p.mean - q.loc) ** 2
-    return mean_square / (2 * q.scale**2) + q.scale.log() + LOG_ROOT_TWO_PI - p.entropy()
-
-
-@register_kl(Normal, Laplace)
-def _normal_to_laplace(p: Normal, q: Laplace) -> Tensor:
-    offset = (p.loc - q.loc) / (p.scale * math.sqrt(2))
-    mean_distance = p.scale * math.sqrt(2 / math.pi) * rt.exp(-(offset**2)) + (p.loc - q.loc) * rt.erf(offset)
-    return mean_distance / q.scale + rt.log(2 * q.scale) - p.entropy()
 
 
 @register_kl(Laplace, Laplace)
@@ -158,13 +142,36 @@ def _poisson(p: Poisson, q: Poisson) -> Tensor:
 
 
 @register_kl(MultivariateNormal, MultivariateNormal)
-def _multivariate_normal(p: MultivariateNormal, q: MultivariateNormal) -> Tensor:
+@register_kl(MultivariateNormal, LowRankMultivariateNormal)
+@register_kl(LowRankMultivariateNormal, MultivariateNormal)
+@register_kl(LowRankMultivariateNormal, LowRankMultivariateNormal)
+def _multivariate_normal(p: Any, q: Any) -> Tensor:
+    """The mean squared distance of p's samples under q is a trace, plus the distance of p's mean."""
     if p.event_shape != q.event_shape:
         raise ValueError("the two distributions have different event shapes")
-    own, other = p._unbroadcasted_scale_tril, q._unbroadcasted_scale_tril
-    trace = (rt.linalg.solve_triangular(other, own, upper=False) ** 2).sum((-2, -1))
-    volume = half_log_determinant(other) - half_log_determinant(own)
-    return volume + (trace + _batch_mahalanobis(other, q.loc - p.loc) - p.event_shape[0]) * 0.5
+    dense = isinstance(p, MultivariateNormal)
+    if isinstance(q, MultivariateNormal):
+        own, other = p._unbroadcasted_scale_tril if dense else p.scale_tril, q._unbroadcasted_scale_tril
+        trace = (rt.linalg.solve_triangular(other, own, upper=False) ** 2).sum((-2, -1))
+        distance = _batch_mahalanobis(other, q.loc - p.loc)
+    else:
+        trace = q._squared_lengths(p._unbroadcasted_scale_tril if dense else p._unbroadcasted_cov_factor)
+        if not dense:
+            trace = trace + (p._unbroadcasted_cov_diag * q._precision_diagonal()).sum(-1)
+        distance = q._squared_lengths((q.loc - p.loc).unsqueeze(-1))
+    return q._log_volume() - p._log_volume() + (trace + distance - p.event_shape[0]) * 0.5
+
+
+@register_kl(ExponentialFamily, ExponentialFamily)
+def _bregman(p: ExponentialFamily, q: ExponentialFamily) -> Tensor:
+    """How far the log normaliser at q lies above its tangent at p."""
+    if type(p) is not type(q):
+        raise NotImplementedError(f"no KL divergence is registered from {type(p).__name__} to {type(q).__name__}")
+    tangent, pairs = p._linearised()
+    for (own, slope), other in zip(pairs, q._natural_params):
+        rise = (other - own) * slope
+        tangent = tangent + _sum_rightmost(rise, min(len(q.event_shape), rise.ndim))
+    return q._log_normalizer(*q._natural_params) - tangent
 
 
 @register_kl(Independent, Independent)

@@ -3,279 +3,52 @@
 from __future__ import annotations
 
 import math
-import weakref
-from collections.abc import Sequence
 from typing import Any
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, is_tensor, sizes
 from paddlify_rt.distributions import constraints
-from paddlify_rt.distributions.utils import _sum_rightmost, broadcast_all
+from paddlify_rt.distributions._composite_transforms import (
+    CatTransform,
+    ComposeTransform,
+    IndependentTransform,
+    ReshapeTransform,
+    StackTransform,
+    _widened,
+    identity_transform,
+)
+from paddlify_rt.distributions._transform_base import Transform, _BuiltIn, _InverseTransform
+from paddlify_rt.distributions.utils import (
+    _sum_rightmost,
+    _tril_side,
+    broadcast_all,
+    tril_matrix_to_vec,
+    vec_to_tril_matrix,
+)
 
 __all__ = [
     "AbsTransform",
     "AffineTransform",
+    "CatTransform",
     "ComposeTransform",
+    "CorrCholeskyTransform",
+    "CumulativeDistributionTransform",
     "ExpTransform",
     "IndependentTransform",
     "LowerCholeskyTransform",
+    "PositiveDefiniteTransform",
     "PowerTransform",
     "ReshapeTransform",
     "SigmoidTransform",
     "SoftmaxTransform",
     "SoftplusTransform",
+    "StackTransform",
     "StickBreakingTransform",
     "TanhTransform",
     "Transform",
+    "_InverseTransform",
     "identity_transform",
 ]
-
-
-class Transform:
-    """Subclasses define `_call`, `_inverse`, `log_abs_det_jacobian`, `domain` and `codomain`.
-
-    With `cache_size=1` the latest pair is remembered, so the inverse of a fresh output is exact.
-    """
-
-    bijective: Any = False
-    domain: Any
-    codomain: Any
-
-    def __init__(self, cache_size: int = 0) -> None:
-        if cache_size not in (0, 1):
-            raise ValueError("cache_size must be 0 or 1")
-        self._cache_size = cache_size
-        self._cached_x_y: tuple[Any, Any] = None, None
-        self._inv: Any = None
-        super().__init__()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_inv": None}
-
-    @property
-    def event_dim(self) -> int:
-        if self.domain.event_dim != self.codomain.event_dim:
-            raise ValueError("the domain and the codomain differ in event_dim; ask one of them")
-        return self.domain.event_dim
-
-    @property
-    def inv(self) -> Transform:
-        inverse = self._inv and self._inv()
-        if inverse is None:
-            inverse = self._make_inverse()
-            self._inv = weakref.ref(inverse)
-        return inverse
-
-    def _make_inverse(self) -> Transform:
-        return _InverseTransform(self)
-
-    @property
-    def sign(self) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} does not say whether it increases")
-
-    def with_cache(self, cache_size: int = 1) -> Transform:
-        if cache_size == self._cache_size:
-            return self
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _cache_size=cache_size, _cached_x_y=(None, None), _inv=None)
-        return twin
-
-    def __call__(self, x: Tensor) -> Tensor:
-        if self._cache_size == 0:
-            return self._call(x)
-        if x is not self._cached_x_y[0]:
-            self._cached_x_y = x, self._call(x)
-        return self._cached_x_y[1]
-
-    def _inv_call(self, y: Tensor) -> Tensor:
-        if self._cache_size == 0:
-            return self._inverse(y)
-        if y is not self._cached_x_y[1]:
-            self._cached_x_y = self._inverse(y), y
-        return self._cached_x_y[0]
-
-    def _call(self, x: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def forward_shape(self, shape: Any) -> Any:
-        return shape
-
-    def inverse_shape(self, shape: Any) -> Any:
-        return shape
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}()"
-
-
-class _BuiltIn(Transform):
-    """Equal to another of its class whose `_fields` are equal."""
-
-    _fields: tuple[str, ...] = ()
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, type(self)):
-            return False
-        verdicts = (getattr(self, name) == getattr(other, name) for name in self._fields)
-        return all(bool(verdict.all() if is_tensor(verdict) else verdict) for verdict in verdicts)
-
-
-class _InverseTransform(_BuiltIn):
-    _fields = ("inv",)
-    inv: Any = property(lambda self: self._forward)
-    domain = property(lambda self: self.inv.codomain)
-    codomain = property(lambda self: self.inv.domain)
-    bijective = property(lambda self: self.inv.bijective)
-    sign = property(lambda self: self.inv.sign)
-
-    def __init__(self, transform: Transform) -> None:
-        super().__init__(transform._cache_size)
-        self._forward = transform
-
-    def with_cache(self, cache_size: int = 1) -> Transform:
-        return self.inv.with_cache(cache_size).inv
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return self.inv._inv_call(x)
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return -self.inv.log_abs_det_jacobian(y, x)
-
-    def forward_shape(self, shape: Any) -> Any:
-        return self.inv.inverse_shape(shape)
-
-    def inverse_shape(self, shape: Any) -> Any:
-        return self.inv.forward_shape(shape)
-
-
-def _widened(constraint: Any, event_dim: int) -> Any:
-    extra = event_dim - constraint.event_dim
-    return constraints.independent(constraint, extra) if extra > 0 else constraint
-
-
-class ComposeTransform(_BuiltIn):
-    _fields = ("parts",)
-    bijective = property(lambda self: all(part.bijective for part in self.parts))
-    sign = property(lambda self: math.prod(part.sign for part in self.parts))
-
-    def __init__(self, parts: Sequence[Transform], cache_size: int = 0) -> None:
-        super().__init__(cache_size)
-        self.parts = [part.with_cache(cache_size) if cache_size else part for part in parts]
-
-    def _event_dims(self) -> list[int]:
-        """The rank of an event before each part and after the last: the least that suits every part."""
-        growth = [0]
-        for part in self.parts:
-            growth.append(growth[-1] + part.codomain.event_dim - part.domain.event_dim)
-        start = max((part.domain.event_dim - grown for part, grown in zip(self.parts, growth)), default=0)
-        return [start + grown for grown in growth]
-
-    @property
-    def domain(self) -> Any:
-        return _widened(self.parts[0].domain, self._event_dims()[0]) if self.parts else constraints.real
-
-    @property
-    def codomain(self) -> Any:
-        return _widened(self.parts[-1].codomain, self._event_dims()[-1]) if self.parts else constraints.real
-
-    def _make_inverse(self) -> Transform:
-        inverse = ComposeTransform([part.inv for part in reversed(self.parts)])
-        inverse._inv = weakref.ref(self)
-        return inverse
-
-    def with_cache(self, cache_size: int = 1) -> Transform:
-        return self if cache_size == self._cache_size else ComposeTransform(self.parts, cache_size)
-
-    def __call__(self, x: Tensor) -> Tensor:
-        for part in self.parts:
-            x = part(x)
-        return x
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        total: Any = 0 if self.parts else rt.zeros_like(x)
-        for index, (part, event_dim) in enumerate(zip(self.parts, self._event_dims()), 1):
-            after = y if index == len(self.parts) else part(x)
-            total = total + _sum_rightmost(part.log_abs_det_jacobian(x, after), event_dim - part.domain.event_dim)
-            x = after
-        return total
-
-    def forward_shape(self, shape: Any) -> Any:
-        for part in self.parts:
-            shape = part.forward_shape(shape)
-        return shape
-
-    def inverse_shape(self, shape: Any) -> Any:
-        return self.inv.forward_shape(shape)
-
-
-identity_transform = ComposeTransform([])
-
-
-class IndependentTransform(Transform):
-    domain = property(lambda self: constraints.independent(self.base_transform.domain, self.reinterpreted_batch_ndims))
-    codomain = property(
-        lambda self: constraints.independent(self.base_transform.codomain, self.reinterpreted_batch_ndims)
-    )
-    bijective = property(lambda self: self.base_transform.bijective)
-    sign = property(lambda self: self.base_transform.sign)
-
-    def __init__(self, base_transform: Transform, reinterpreted_batch_ndims: int, cache_size: int = 0) -> None:
-        super().__init__(cache_size)
-        self.base_transform, self.reinterpreted_batch_ndims = base_transform, reinterpreted_batch_ndims
-
-    def _call(self, x: Tensor) -> Tensor:
-        return self.base_transform(x)
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return self.base_transform.inv(y)
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return _sum_rightmost(self.base_transform.log_abs_det_jacobian(x, y), self.reinterpreted_batch_ndims)
-
-    def forward_shape(self, shape: Any) -> Any:
-        return self.base_transform.forward_shape(shape)
-
-    def inverse_shape(self, shape: Any) -> Any:
-        return self.base_transform.inverse_shape(shape)
-
-
-def _with_tail(shape: Any, old: Any, new: Any) -> Any:
-    cut = len(shape) - len(old)
-    if cut < 0 or tuple(shape[cut:]) != tuple(old):
-        raise ValueError(f"the shape {list(shape)} does not end in {list(old)}")
-    return rt.Size((*shape[:cut], *new))
-
-
-class ReshapeTransform(Transform):
-    bijective = True
-
-    def __init__(self, in_shape: Any, out_shape: Any, cache_size: int = 0) -> None:
-        self.in_shape, self.out_shape = rt.Size(in_shape), rt.Size(out_shape)
-        if math.prod(in_shape) != math.prod(out_shape):
-            raise ValueError("in_shape and out_shape hold different numbers of elements")
-        self.domain = constraints.independent(constraints.real, len(in_shape))
-        self.codomain = constraints.independent(constraints.real, len(out_shape))
-        super().__init__(cache_size)
-
-    def _call(self, x: Tensor) -> Tensor:
-        return x.reshape(self.forward_shape(sizes(x)))
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return y.reshape(self.inverse_shape(sizes(y)))
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return x.new_zeros(_with_tail(sizes(x), self.in_shape, ()))
-
-    def forward_shape(self, shape: Any) -> Any:
-        return _with_tail(shape, self.in_shape, self.out_shape)
-
-    def inverse_shape(self, shape: Any) -> Any:
-        return _with_tail(shape, self.out_shape, self.in_shape)
 
 
 class _Increasing(_BuiltIn):
@@ -459,3 +232,67 @@ class LowerCholeskyTransform(_BuiltIn):
 
     def _inverse(self, y: Tensor) -> Tensor:
         return y.tril(-1) + rt.diag_embed(rt.diagonal(y, 0, -2, -1).log())
+
+
+class PositiveDefiniteTransform(_BuiltIn):
+    domain, codomain = LowerCholeskyTransform.domain, constraints.positive_definite
+
+    def _call(self, x: Tensor) -> Tensor:
+        factor = LowerCholeskyTransform()(x)
+        return factor @ factor.mT
+
+    def _inverse(self, y: Tensor) -> Tensor:
+        return LowerCholeskyTransform().inv(rt.linalg.cholesky(y))
+
+
+class CorrCholeskyTransform(Transform):
+    """Each coordinate, through tanh, is the signed fraction that a cell takes of the length left in its unit row."""
+
+    domain, codomain = constraints.real_vector, constraints.corr_cholesky
+    bijective = True
+
+    @staticmethod
+    def _squares_left(y: Tensor) -> Tensor:
+        """For each cell below the diagonal, the squared length that the cells before it have left."""
+        return tril_matrix_to_vec(1 - rt.nn.functional.pad(rt.cumsum(y[..., :-1] ** 2, -1), (1, 0)), -1)
+
+    def _call(self, x: Tensor) -> Tensor:
+        margin = rt.finfo(x.dtype).eps
+        fractions = vec_to_tril_matrix(rt.clamp(x.tanh(), margin - 1, 1 - margin), -1)
+        left = rt.nn.functional.pad(rt.cumprod(rt.sqrt(1 - fractions[..., :-1] ** 2), -1), (1, 0), value=1)
+        return left * (fractions + rt.eye(left.shape[-1], dtype=x.dtype, device=x.device))
+
+    def _inverse(self, y: Tensor) -> Tensor:
+        return rt.atanh(tril_matrix_to_vec(y, -1) / self._squares_left(y).sqrt())
+
+    def log_abs_det_jacobian(self, x: Tensor, y: Tensor, intermediates: Any = None) -> Tensor:
+        return (self._squares_left(y).log() / 2 + TanhTransform().log_abs_det_jacobian(x, None)).sum(-1)
+
+    def forward_shape(self, shape: Any) -> Any:
+        side = _tril_side(shape[-1], -1)
+        return rt.Size((*shape[:-1], side, side))
+
+    def inverse_shape(self, shape: Any) -> Any:
+        if len(shape) < 2 or shape[-2] != shape[-1]:
+            raise ValueError(f"the shape {list(shape)} does not end in a square")
+        return rt.Size((*shape[:-2], math.comb(shape[-1], 2)))
+
+
+class CumulativeDistributionTransform(Transform):
+    domain = property(lambda self: self.distribution.support)
+    codomain = constraints.unit_interval
+    bijective = True
+    sign = 1
+
+    def __init__(self, distribution: Any, cache_size: int = 0) -> None:
+        super().__init__(cache_size)
+        self.distribution = distribution
+
+    def _call(self, x: Tensor) -> Tensor:
+        return self.distribution.cdf(x)
+
+    def _inverse(self, y: Tensor) -> Tensor:
+        return self.distribution.icdf(y)
+
+    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.distribution.log_prob(x)

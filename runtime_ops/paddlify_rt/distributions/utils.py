@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import math
 import numbers
 from typing import Any, Callable
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, is_tensor
+from paddlify_rt._core import Tensor, is_tensor, sizes
 
 __all__ = [
     "_standard_normal",
@@ -18,6 +19,8 @@ __all__ = [
     "lazy_property",
     "logits_to_probs",
     "probs_to_logits",
+    "tril_matrix_to_vec",
+    "vec_to_tril_matrix",
 ]
 
 euler_constant = 0.5772156649015329
@@ -52,6 +55,36 @@ def logits_to_probs(logits: Tensor, is_binary: bool = False) -> Tensor:
 def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:
     inside = clamp_probs(probs)
     return rt.log(inside) - rt.log1p(-inside) if is_binary else rt.log(inside)
+
+
+def _lower_cells(side: int, diag: int, like: Tensor) -> Tensor:
+    rows, columns = rt.tril_indices(side, side, diag, device=like.device)
+    return rows * side + columns
+
+
+def tril_matrix_to_vec(mat: Tensor, diag: int = 0) -> Tensor:
+    """The cells on and below the diagonal `diag`, row by row."""
+    side = mat.shape[-1]
+    if not -side <= diag < side:
+        raise ValueError(f"a matrix of side {side} has no diagonal {diag}")
+    return mat.flatten(-2).index_select(-1, _lower_cells(side, diag, mat))
+
+
+def _tril_side(cells: int, diag: int) -> int:
+    """The side of the matrix that has this many cells on and below the diagonal `diag`."""
+    # With the corner that sticks out above the matrix, they form a triangle.
+    triangle = cells + max(diag, 0) * (diag + 1)
+    rows = (math.isqrt(8 * triangle + 1) - 1) // 2
+    if rows * (rows + 1) // 2 != triangle:
+        raise ValueError(f"{cells} values do not fill the lower triangle of any square matrix")
+    return rows - diag
+
+
+def vec_to_tril_matrix(vec: Tensor, diag: int = 0) -> Tensor:
+    *batch, cells = sizes(vec)
+    side = _tril_side(cells, diag)
+    flat = vec.new_zeros((*batch, side * side)).index_add(-1, _lower_cells(side, diag, vec), vec)
+    return flat.reshape(*batch, side, side)
 
 
 class lazy_property:

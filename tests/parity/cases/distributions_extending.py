@@ -39,12 +39,27 @@ def case_transforms():
         D.IndependentTransform(D.ExpTransform(), 2),
         D.ComposeTransform([D.ExpTransform().inv, D.StickBreakingTransform(), D.AffineTransform(0, 2)]),
         D.identity_transform,
+        D.CorrCholeskyTransform(),
+        D.PositiveDefiniteTransform(),
+        D.CumulativeDistributionTransform(Normal(scale, 2.0)),
+        D.CatTransform([D.ExpTransform(), D.SigmoidTransform()], -1, [1, 2], cache_size=1),
+        D.CatTransform([D.AffineTransform(0, 2, event_dim=1)] * 3, 1),
+        D.StackTransform([D.ExpTransform(), D.TanhTransform()]),
+        D.transform_to(constraints.lower_cholesky),
+        D.transform_to(constraints.positive_definite),
+        D.transform_to(constraints.positive_semidefinite),
     ]
     for constraint in (
         constraints.positive,
         constraints.interval(-1, 3),
         constraints.less_than(2),
         constraints.simplex,
+        constraints.real_vector,
+        constraints.greater_than_eq(1),
+        constraints.half_open_interval(0, 2),
+        constraints.corr_cholesky,
+        constraints.cat([constraints.positive, constraints.real], 1, [2, 1]),
+        constraints.stack([constraints.unit_interval, constraints.positive]),
     ):
         transforms += [D.biject_to(constraint), D.transform_to(constraint)]
     for index, transform in enumerate(transforms):
@@ -56,10 +71,55 @@ def case_transforms():
 def case_constraints():
     values = [rand(2, 3, 3), torch.eye(3), torch.ones(3, 3).tril(), torch.full((2, 2), 0.5), torch.eye(2) * math.nan]
     names = """boolean one_hot real real_vector positive nonnegative positive_integer nonnegative_integer unit_interval
-        simplex square symmetric positive_definite lower_triangular lower_cholesky"""
-    for name in names.split():
-        constraint = getattr(constraints, name)
+        simplex square symmetric positive_definite positive_semidefinite lower_triangular lower_cholesky
+        corr_cholesky"""
+    made = {
+        "greater": constraints.greater_than(0.5),
+        "at least": constraints.greater_than_eq(0.5),
+        "less": constraints.less_than(0.5),
+        "half open": constraints.half_open_interval(0, 1),
+        "integers": constraints.integer_interval(0, 0),
+        "counts": constraints.multinomial(2),
+        "independent": constraints.independent(constraints.nonnegative, 2),
+        "mixture": constraints.MixtureSameFamilyConstraint(constraints.greater_than(torch.tensor([-1.0, 0.0]))),
+    }
+    for name, constraint in {**{name: getattr(constraints, name) for name in names.split()}, **made}.items():
         yield name, lambda: ([constraint.check(x) for x in values], constraint.is_discrete, constraint.event_dim)
+    parts = [constraints.boolean, constraints.positive]
+    for joint in (constraints.cat(parts, -1), constraints.stack(parts, -1), constraints.stack(parts)):
+        yield "in parts", lambda: (joint.check(torch.eye(2)), joint.is_discrete, joint.event_dim)
+
+
+def case_own_constraints():
+    class Negative(constraints.Constraint):
+        def check(self, value):
+            return value < 0
+
+    class Shifted(Point):
+        support = constraints.dependent_property(lambda self: constraints.greater_than(self.at), event_dim=0)
+
+    registry = D.constraint_registry.ConstraintRegistry()
+    registry.register(Negative, lambda _: D.ComposeTransform([D.ExpTransform(), D.AffineTransform(0, -1)]))
+    x, vector = rand(3), constraints.dependent(event_dim=1)
+    dependent = [constraints.is_dependent(each) for each in (vector, Shifted.support, Shifted(x).support)]
+    return registry(Negative())(x), dependent, vector.event_dim, raises(lambda: registry(constraints.real))
+
+
+def case_utilities():
+    for diag in (-2, -1, 0, 1):
+
+        def there_and_back(matrix):
+            cells = D.utils.tril_matrix_to_vec(matrix, diag)
+            return cells, D.utils.vec_to_tril_matrix(cells, diag)
+
+        yield f"diagonal {diag}", lambda: grads(there_and_back, rand(2, 4, 4))
+    yield (
+        "misfits",
+        lambda: [raises(lambda: f(rand(4, 4), -5)) for f in (D.utils.tril_matrix_to_vec, D.utils.vec_to_tril_matrix)],
+    )
+    for binary in (False, True):
+        yield "odds", lambda: grads(lambda x: probs_to_logits(D.utils.logits_to_probs(x, binary), binary), rand(2, 3))
+    yield "clamped", lambda: grads(lambda p: D.utils.clamp_probs(p).log(), torch.tensor([0.0, 0.5, 1.0]))
 
 
 def raises_value_error(call):

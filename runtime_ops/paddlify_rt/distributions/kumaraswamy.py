@@ -1,0 +1,5 @@
+"""torch.distributions.kumaraswamy."""
+
+from paddlify_rt.distributions._power_laws import Kumaraswamy
+
+__all__ = ["Kumaraswamy"]

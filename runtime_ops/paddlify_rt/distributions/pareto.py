@@ -1,0 +1,5 @@
+"""torch.distributions.pareto."""
+
+from paddlify_rt.distributions._power_laws import Pareto
+
+__all__ = ["Pareto"]
