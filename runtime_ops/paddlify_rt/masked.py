@@ -74,6 +74,7 @@ def sum(input: Tensor, dim: Any = None, *, keepdim: Any = False, dtype: Any = No
 
 
 def prod(input: Tensor, dim: Any = None, *, keepdim: Any = False, dtype: Any = None, mask: Any = None) -> Tensor:
+    dim = dim if input.ndim else None
     # As in torch, a product of integers is int64 whatever `dtype` says.
     return rt.prod(_as(_filled(input, mask, 1), dtype), dim, bool(keepdim))
 
@@ -134,12 +135,14 @@ def _variance(input: Tensor, dim: Any, unbiased: Any, correction: Any, keepdim: 
         raise AssertionError("give either unbiased or correction, not both")
     if correction is None:
         correction = 1 if unbiased is None else int(unbiased)
-    selected, working = _selection(input, mask), to_float(_as(input.new_zeros(()), dtype)).dtype
+    selected, working = _selection(input, mask), input.dtype if dtype is None else dtype
+    if not (working.is_floating_point or working.is_complex):
+        working = rt.get_default_dtype()
     center = sum(input, dim, keepdim=True, dtype=dtype, mask=mask) / sum(selected, dim, keepdim=True)
     deviation = input - center
     total = sum(deviation * deviation.conj(), dim, keepdim=keepdim, dtype=working, mask=mask)
     freedom = rt.clamp(cast(sum(selected, dim, keepdim=keepdim), working.to_real()) - correction, min=0)
-    return (total.real if total.is_complex() else total) / freedom
+    return total / freedom
 
 
 def _spread(name: str, finish: Callable[[Tensor], Tensor]) -> Any:
@@ -154,7 +157,7 @@ def _spread(name: str, finish: Callable[[Tensor], Tensor]) -> Any:
         mask: Any = None,
     ) -> Tensor:
         result = finish(_variance(input, dim, unbiased, correction, keepdim, dtype, mask))
-        return result if dtype is None or dtype.is_complex else cast(result, dtype)
+        return _as(result, dtype)
 
     function.__name__ = function.__qualname__ = name
     return function

@@ -7,12 +7,13 @@ import math
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, is_tensor, op, promote, to_float
+from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, is_tensor, op, promote, to_float
 from paddlify_rt.linalg._common import Formula, Tensors
 
 __all__ = ["igamma", "igammac", "mvlgamma"]
 
-_SERIES_TERMS = 60
+# A graph cannot stop when the series has converged, so it takes few terms.
+_MOST_TERMS, _TERMS_IN_A_GRAPH = 2000, 60
 
 
 @op(method=True, inplace=True)
@@ -25,11 +26,14 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
 def _lower_share(a: Tensor, x: Tensor, upper_share: Tensor) -> Tensor:
     """From its own series where that converges, because the complement of a share near one has few digits."""
     term = total = rt.ones_like(x)
-    for step in range(1, _SERIES_TERMS):
+    wanted = upper_share > 0.9
+    for step in range(1, _TERMS_IN_A_GRAPH if exporting() else _MOST_TERMS):
+        if not (exporting() or step % 16 or bool((wanted & (term >= total * 1e-16)).any())):
+            break
         term = term * x / (a + step)
         total = total + term
     series = total * rt.exp(a * rt.log(x) - x - rt.lgamma(a + 1))
-    return rt.where((upper_share > 0.9) & (term < total * 1e-16), series, 1 - upper_share)
+    return rt.where(wanted & (term < total * 1e-16), series, 1 - upper_share)
 
 
 def _share(a: Tensor, x: Tensor, upper: bool) -> Tensors:

@@ -18,9 +18,11 @@ from paddlify_rt.linalg._common import (
     check_matrix,
     diagonal_of,
     identity_like,
+    independent_of,
     on_host_without_gradient,
     transposed,
 )
+from paddlify_rt.linalg._decompositions import reflected
 from paddlify_rt.linalg._triangular import permutation_matrix, unpack_factors
 
 __all__ = [
@@ -142,10 +144,14 @@ def orgqr(input: Tensor, input2: Tensor) -> Tensor:
 
 @op(method=True)
 def ormqr(input: Tensor, input2: Tensor, input3: Tensor, left: bool = True, transpose: bool = False) -> Tensor:
-    side = sizes(input)[-2]
-    Q = linalg.householder_product(rt.cat([input, input.new_zeros(*sizes(input)[:-1], side)], -1)[..., :side], input2)
-    Q = adjoint(Q) if transpose else Q
-    return Q @ input3 if left else input3 @ Q
+    for operand in (input, input3):
+        check_matrix("ormqr", operand)
+    side, batch = sizes(input3)[-2 if left else -1], sizes(input3)[:-2]
+    if sizes(input)[:-1] != (*batch, side) or sizes(input2)[:-1] != batch or input2.shape[-1] > min(input.shape[-2:]):
+        raise RuntimeError(f"ormqr: the shapes {[list(x.shape) for x in (input, input2, input3)]} do not fit")
+    if left:
+        return reflected(input, input2, input3, inverse=transpose)
+    return adjoint(reflected(input, input2, adjoint(input3), inverse=not transpose))
 
 
 @op(method=True)
@@ -175,7 +181,8 @@ def triangular_solve(
     X = linalg.solve_triangular(
         transposed(A) if transpose else A, input, upper=upper != transpose, unitriangular=unitriangular
     )
-    return _TriangularSolve(X, A.expand(sizes(X)[:-2] + sizes(A)[-2:]).clone())
+    copy = A.expand(sizes(X)[:-2] + sizes(A)[-2:]).clone()
+    return _TriangularSolve(X, independent_of(copy, input) if A.stop_gradient else copy)
 
 
 @op(method=True)

@@ -14,6 +14,8 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, nodes, sizes, to_array
+from paddlify_rt._core.dtypes import FLOAT, KIND
+from paddlify_rt._core.gradients import needs_gradient
 
 _REAL_PARTS = {paddle.complex64: paddle.float32, paddle.complex128: paddle.float64}
 _MATRIX_TYPES = (paddle.float32, paddle.float64, *_REAL_PARTS)
@@ -98,7 +100,12 @@ def diagonal_of(A: Tensor) -> Tensor:
 
 def identity_like(A: Tensor) -> Tensor:
     """One identity matrix with as many rows as `A` has columns."""
-    identity = cast(paddle.eye(sizes(A)[-1], dtype=real_dtype(A)), A.dtype)
+    return leading_identity(transposed(A), sizes(A)[-1])
+
+
+def leading_identity(A: Tensor, columns: Any) -> Tensor:
+    """The first columns of an identity matrix with as many rows as `A`."""
+    identity = cast(paddle.eye(sizes(A)[-2], columns, dtype=real_dtype(A)), A.dtype)
     return identity if exporting() else identity.to(A.device)
 
 
@@ -121,7 +128,7 @@ class Formula(NamedTuple):
         if exporting() or not paddle.is_grad_enabled() or all(x.stop_gradient for x in inputs):
             return self.forward(*inputs, **options)
         values = [x.contiguous().detach() for x in self.forward(*(x.detach() for x in inputs), **options)]
-        tracked = [place for place, value in enumerate(values) if value.dtype in _MATRIX_TYPES]
+        tracked = [place for place, value in enumerate(values) if KIND[value.dtype] >= FLOAT]
         needed = [place for place, x in enumerate(inputs) if not x.stop_gradient]
 
         def input_gradients(arrived: list[Any]) -> Tensors:
@@ -130,11 +137,19 @@ class Formula(NamedTuple):
             outputs = self(*inputs, **options) if paddle.is_grad_enabled() else values
             with nodes.user_callback():
                 found = self.backward(inputs, outputs, [grads.get(place) for place in range(len(values))], **options)
-            return [found[place].contiguous() for place in needed]
+            return [None if found[place] is None else found[place].contiguous() for place in needed]
 
         sources = [inputs[place] for place in needed]
         linked = dict(zip(tracked, nodes.attach([values[place] for place in tracked], sources, input_gradients)))
         return [linked.get(place, value) for place, value in enumerate(values)]
+
+
+def independent_of(value: Tensor, *inputs: Tensor) -> Tensor:
+    """A result that requires grad if an input does, but leaves the inputs' gradients unset, as some of torch's do."""
+    if exporting() or not needs_gradient(*inputs):
+        return value
+    # A leaf of its own takes the gradient in their place.
+    return value.detach() + value.new_zeros(()).requires_grad_()
 
 
 def or_zeros(grad: Tensor | None, output: Tensor) -> Tensor:

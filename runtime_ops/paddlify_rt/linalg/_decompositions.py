@@ -19,13 +19,14 @@ from paddlify_rt.linalg._common import (
     conjugate,
     diagonal_of,
     identity_like,
+    independent_of,
     is_complex,
     is_empty,
+    leading_identity,
     on_host,
     or_zeros,
     real_part,
     scale_columns,
-    transposed,
 )
 from paddlify_rt.linalg._inverses import solve
 from paddlify_rt.linalg._triangular import solve_triangular
@@ -196,15 +197,22 @@ def eigvals(input: Tensor) -> Tensor:
     return eig(input).eigenvalues
 
 
+def reflected(packed: Tensor, tau: Tensor, X: Tensor, inverse: bool = False) -> Tensor:
+    """Q X, or Q^H X, where Q is the product of the reflectors that `geqrf` packs."""
+    if is_empty(tau) or is_empty(X):
+        return X + independent_of(X.new_zeros(()), packed, tau)
+    count = tau.shape[-1]
+    vectors = packed[..., :count].tril(-1) + leading_identity(packed, count)
+    for index in range(count) if inverse else reversed(range(count)):
+        vector, weight = vectors[..., index : index + 1], tau[..., index, None, None]
+        X = X - (vector * (conjugate(weight) if inverse else weight)) @ (adjoint(vector) @ X)
+    return X
+
+
 @op
 def householder_product(input: Tensor, tau: Tensor) -> Tensor:
     check_matrix("linalg.householder_product", input)
     rows, columns = input.shape[-2:]
     if not rows >= columns >= tau.shape[-1] or list(tau.shape[:-1]) != list(input.shape[:-2]):
         raise RuntimeError(f"linalg.householder_product: {list(input.shape)} does not fit tau {list(tau.shape)}")
-    Q = identity_like(transposed(input))[:, :columns].expand(input.shape).clone()
-    reflectors = input.tril(-1) + Q
-    for index in reversed(range(tau.shape[-1])):
-        vector = reflectors[..., index : index + 1]
-        Q = Q - (vector * tau[..., index, None, None]) @ (adjoint(vector) @ Q)
-    return Q
+    return reflected(input, tau, leading_identity(input, columns).expand(input.shape))

@@ -35,7 +35,8 @@ def _significant(A: Tensor, magnitudes: Tensor, atol: Any, rtol: Any) -> Tensor:
 def matrix_rank(
     input: Tensor, tol: Any = None, hermitian: bool = False, *, atol: Any = None, rtol: Any = None
 ) -> Tensor:
-    check_matrix("linalg.matrix_rank", input, square=hermitian)
+    check_matrix("linalg.matrix_rank", input)
+    hermitian = hermitian and not is_empty(input)
     if tol is not None:
         atol, rtol = tol, 0.0
     magnitudes = eigvalsh(input.detach()).abs() if hermitian else svdvals(input.detach())
@@ -65,7 +66,8 @@ _PINV = Formula(_pinv, _pinv_backward)
 
 @op
 def pinv(input: Tensor, rcond: Any = None, hermitian: bool = False, *, atol: Any = None, rtol: Any = None) -> Tensor:
-    check_matrix("linalg.pinv", input, square=hermitian)
+    check_matrix("linalg.pinv", input)
+    hermitian = hermitian and not is_empty(input)
     return _PINV(input, atol=atol, rtol=rtol if rcond is None else rcond, hermitian=hermitian)[0]
 
 

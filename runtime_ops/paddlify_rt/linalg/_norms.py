@@ -9,7 +9,8 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast, op, wrap_dim
-from paddlify_rt.linalg._common import check_matrix
+from paddlify_rt._core.sizes import wrap_dims
+from paddlify_rt.linalg._common import check_matrix, independent_of, is_empty
 from paddlify_rt.linalg._decompositions import svdvals
 from paddlify_rt.linalg._inverses import inv_ex
 
@@ -22,7 +23,7 @@ def _as_dtype(name: str, x: Tensor, dtype: Any) -> Tensor:
 
 def _power_off_zero(base: Tensor, exponent: float) -> Tensor:
     """A power whose gradient at zero is zero, which is the subgradient that torch's norms take."""
-    power = paddle.sqrt if exponent == 0.5 else lambda value: value**exponent
+    power = rt.sqrt if exponent == 0.5 else lambda value: value**exponent
     if base.stop_gradient or exponent > 1:
         return power(base)
     zero = base == 0
@@ -30,10 +31,10 @@ def _power_off_zero(base: Tensor, exponent: float) -> Tensor:
 
 
 @op
-def vector_norm(x: Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+def vector_norm(input: Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
     if isinstance(ord, str):
         raise TypeError(f"linalg.vector_norm: ord must be a number, not {ord!r}")
-    x = _as_dtype("linalg.vector_norm", x, dtype)
+    x = _as_dtype("linalg.vector_norm", input, dtype)
     order = 2.0 if ord is None else float(ord)
     if x.dtype in (paddle.float16, paddle.bfloat16):
         # Squares overflow a half type long before the norm does.
@@ -42,8 +43,12 @@ def vector_norm(x: Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False,
         return _power_off_zero((x.abs() if x.is_complex() else x).square().sum(dim, keepdim), 0.5)
     if math.isinf(order):
         return (rt.amax if order > 0 else rt.amin)(x.abs(), () if dim is None else dim, keepdim)
-    if order in (0, 1):
-        return (x.abs() if order else x.abs().sign()).sum(dim, keepdim)
+    if order == 0:
+        return independent_of((x != 0).sum(dim, keepdim, dtype=x.dtype.to_real()), x)
+    if order == 1:
+        return x.abs().sum(dim, keepdim)
+    if order < 0 and any(x.shape[axis] == 0 for axis in wrap_dims(dim, x.ndim)):
+        raise RuntimeError(f"linalg.vector_norm: an empty vector has no norm of order {ord}")
     return _power_off_zero(_power_off_zero(x.abs(), order).sum(dim, keepdim), 1 / order)
 
 
@@ -62,7 +67,10 @@ def matrix_norm(
         result = svdvals(matrices).sum(-1)
     elif ord in (1, -1, 2, -2, math.inf, -math.inf):
         candidates = svdvals(matrices) if abs(ord) == 2 else matrices.abs().sum(-2 if abs(ord) == 1 else -1)
-        result = (rt.amax if ord > 0 else rt.amin)(candidates, -1)
+        if ord > 0 and candidates.shape[-1] == 0:
+            result = candidates.detach().sum(-1)
+        else:
+            result = (rt.amax if ord > 0 else rt.amin)(candidates, -1)
     else:
         raise RuntimeError(f"linalg.matrix_norm: there is no matrix norm of order {ord!r}")
     return result.unsqueeze(min(axes)).unsqueeze(max(axes)) if keepdim else result
@@ -83,6 +91,8 @@ def norm(input: Tensor, ord: Any = None, dim: Any = None, keepdim: bool = False,
 @op
 def cond(input: Tensor, p: Any = None) -> Tensor:
     check_matrix("linalg.cond", input)
+    if is_empty(input):
+        return input.new_zeros(input.shape[:-2], dtype=input.dtype.to_real())
     if p in (None, 2, -2):
         S = svdvals(input)
         return S[..., -1] / S[..., 0] if p == -2 else S[..., 0] / S[..., -1]

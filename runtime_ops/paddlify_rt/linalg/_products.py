@@ -79,6 +79,8 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
 @op
 def matrix_exp(input: Tensor) -> Tensor:
     """Scaling and squaring, in double precision because each squaring doubles the error."""
+    if input.dtype in (paddle.float16, paddle.bfloat16):
+        return cast(matrix_exp(cast(input, paddle.float32)), input.dtype)
     check_matrix("linalg.matrix_exp", input, square=True)
     if exporting():
         return paddle.linalg.matrix_exp(input)
@@ -97,6 +99,7 @@ def matrix_exp(input: Tensor) -> Tensor:
 
 
 def vander(x: Tensor, *, N: int | None = None) -> Tensor:
+    x = x if x.ndim else x.unsqueeze(0)
     count = x.shape[-1] if N is None else N
     if count < 2:
         raise RuntimeError("linalg.vander: N must be greater than 1")

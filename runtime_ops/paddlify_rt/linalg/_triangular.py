@@ -16,9 +16,9 @@ from paddlify_rt.linalg._common import (
     adjoint,
     check_matrix,
     diagonal_of,
-    identity_like,
     is_complex,
     is_empty,
+    leading_identity,
     on_host,
     require_eager,
     transposed,
@@ -104,7 +104,10 @@ def _cholesky_by_columns(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return factors, info
 
 
-def _cholesky(A: Tensor) -> Tensors:
+def _cholesky(A: Tensor, upper: bool) -> Tensors:
+    if upper:
+        L, info = _cholesky(adjoint(A), False)
+        return adjoint(L), info
     if exporting():
         return paddle.linalg.cholesky(A), no_failures(A)
     if not (is_complex(A) or is_empty(A)):
@@ -117,9 +120,9 @@ def _cholesky(A: Tensor) -> Tensors:
     return on_host(_cholesky_by_columns, A)
 
 
-def _cholesky_backward(inputs: Tensors, outputs: Tensors, grads: Tensors) -> Tensors:
-    L = outputs[0]
-    lower = (adjoint(L) @ grads[0]).tril()
+def _cholesky_backward(inputs: Tensors, outputs: Tensors, grads: Tensors, upper: bool) -> Tensors:
+    L, grad = (adjoint(x) if upper else x for x in (outputs[0], grads[0]))
+    lower = (adjoint(L) @ grad).tril()
     middle = solve_triangular(adjoint(L), (lower + adjoint(lower.tril(-1))) * 0.5, upper=True)
     return (solve_triangular(L, middle, upper=False, left=False),)
 
@@ -130,10 +133,10 @@ _CHOLESKY = Formula(_cholesky, _cholesky_backward)
 @op
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> Any:
     check_matrix("linalg.cholesky", input, square=True)
-    L, info = _CHOLESKY(adjoint(input) if upper else input)
+    L, info = _CHOLESKY(input, upper=upper)
     if check_errors:
         check_status("linalg.cholesky", info, "is not positive-definite")
-    return _CholeskyEx(adjoint(L) if upper else L, info)
+    return _CholeskyEx(L, info)
 
 
 @op
@@ -158,7 +161,7 @@ def permutation_matrix(pivots: Tensor, like: Tensor) -> Tensor:
 
 def unpack_factors(LU: Tensor) -> tuple[Tensor, Tensor]:
     rank = min(LU.shape[-2:])
-    return LU[..., :rank].tril(-1) + identity_like(transposed(LU))[:, :rank], LU[..., :rank, :].triu()
+    return LU[..., :rank].tril(-1) + leading_identity(LU, rank), LU[..., :rank, :].triu()
 
 
 def _lu(A: Tensor) -> Tensors:
