@@ -8,6 +8,7 @@ import paddlify_rt as rt
 from paddlify_rt import nn
 from paddlify_rt._core import UnsupportedError
 from paddlify_rt.nn import functional as F
+from paddlify_rt.nn.attention.flex_attention import BlockMask, create_mask
 
 
 class Call(nn.Module):
@@ -28,11 +29,11 @@ def saved(module, shape, folder):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: F.interpolate(rt.ones(1, 1, 4, 4), 2, mode="inter-area"), "inter-area"),
         (lambda: F.interpolate(rt.ones(1, 1, 4, dtype=rt.uint8), 2, mode="linear"), "uint8"),
-        (lambda: F.adaptive_avg_pool2d(rt.ones(1, 1, 4, 4), 0), "empty output"),
         (lambda: F.max_pool1d(rt.ones(1, 1, 2), 2, 1, 1, 3), "nothing but padding"),
         (lambda: F.conv1d(rt.full((1, 1, 2), 2**40), rt.full((1, 1, 2), 2**20)), "integer convolution"),
+        (lambda: create_mask(lambda b, h, i, j: (i > j).any(), 1, 1, 3, 3), "elementwise"),
+        (BlockMask, "create_block_mask"),
     ],
 )
 def test_unsupported_arguments_are_refused(call, message):

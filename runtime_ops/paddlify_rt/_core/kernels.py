@@ -9,7 +9,7 @@ import paddle
 from paddle import _C_ops
 
 from . import native
-from .devices import place_of
+from .devices import on_cpu, place_of
 from .dtypes import COMPLEX, KIND, widened
 from .gradients import with_adjoint, with_linear_gradient
 from .sizes import is_one, sizes
@@ -76,6 +76,16 @@ def fit(value: Tensor, shape: Sequence[Any]) -> Tensor:
     if extra > 0 and all(is_one(size) for size in sizes(value)[:extra]):
         value = reshape(value, sizes(value)[extra:])
     return broadcast(value, shape)
+
+
+def sqrt(tensor: Tensor) -> Tensor:
+    """Paddle's float32 kernel for the CPU turns infinity into NaN."""
+    root = _C_ops.sqrt(tensor)
+    if tensor.dtype is paddle.float32 and isinstance(tensor, Eager) and on_cpu(tensor):
+        total = native.to_numpy(_C_ops.sum(native.detach(root), [], None, False))
+        if total != total:
+            return _C_ops.cast(_C_ops.sqrt(_C_ops.cast(tensor, paddle.float64)), paddle.float32)
+    return root
 
 
 def positions(count: Any, like: Tensor) -> Tensor:

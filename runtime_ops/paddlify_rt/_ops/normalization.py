@@ -8,7 +8,7 @@ from typing import Any
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, op, wrap_dim
+from paddlify_rt._core import Tensor, cast, kernels, op, wrap_dim
 from paddlify_rt._core.dtypes import promote_types
 from paddlify_rt._core.gradients import with_gradient
 
@@ -19,8 +19,8 @@ __all__ = [
 
 
 def _moments(x: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """The mean and the biased variance, in at least float32. They carry no gradient."""
-    x = cast(x.detach(), promote_types(x.dtype, paddle.float32))
+    """The mean and the biased variance, in at least float32."""
+    x = cast(x, promote_types(x.dtype, paddle.float32))
     mean = x.mean(list(axes), keepdim=True)
     return mean, (x - mean).square().mean(list(axes), keepdim=True)
 
@@ -53,7 +53,7 @@ def native_batch_norm(
     dtype = _statistics_dtype(input, weight, bias, running_mean, running_var)
     if not training:
         return output, input.new_empty(0, dtype=dtype), input.new_empty(0, dtype=dtype)
-    mean, inverse = _statistics(input, [0, *range(2, input.ndim)], eps, dtype)
+    mean, inverse = _statistics(input.detach(), [0, *range(2, input.ndim)], eps, dtype)
     return output, mean.flatten(), inverse.flatten()
 
 
@@ -68,7 +68,7 @@ def batch_norm_update_stats(
     input: Tensor, running_mean: Tensor | None, running_var: Tensor | None, momentum: float
 ) -> tuple[Tensor, Tensor]:
     rt.nn.functional.batch_norm(input.detach(), running_mean, running_var, training=True, momentum=momentum)
-    mean, variance = _moments(input, [0, *range(2, input.ndim)])
+    mean, variance = _moments(input.detach(), [0, *range(2, input.ndim)])
     dtype = _statistics_dtype(input, running_mean, running_var)
     return cast(mean.flatten(), dtype), cast(variance.flatten(), dtype)
 
@@ -78,7 +78,7 @@ def native_layer_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     output = rt.nn.functional.layer_norm(input, normalized_shape, weight, bias, eps)
     axes = range(input.ndim - len(normalized_shape), input.ndim)
-    mean, inverse = _statistics(input, axes, eps, _statistics_dtype(input, weight, bias))
+    mean, inverse = _statistics(input.detach(), axes, eps, _statistics_dtype(input, weight, bias))
     return output, rt.zeros_like(mean) if 0 in normalized_shape else mean, inverse
 
 
@@ -90,7 +90,9 @@ def native_group_norm(
     output = normalize_groups(input.reshape(N, C, HxW), group, weight, bias, eps).reshape(input.shape)
     rows = input.reshape(N, group, C // group * HxW)
     mean, inverse = _statistics(rows, [2], eps, _statistics_dtype(input, weight, bias))
-    return output, mean.squeeze(2), inverse.squeeze(2)
+    # In torch the statistics require grad whenever the output does.
+    link = kernels.blank([], mean, *(operand for operand in (weight, bias) if operand is not None))
+    return output, mean.squeeze(2) + link, inverse.squeeze(2) + link
 
 
 def norm_except_dim(v: Tensor, pow: int = 2, dim: int = 0) -> Tensor:

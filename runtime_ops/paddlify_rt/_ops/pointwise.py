@@ -10,7 +10,7 @@ import numpy as np
 import paddle
 from paddle import _C_ops
 
-from .._core import kernels, native
+from .._core import holomorphic, kernels, native
 from .._core.arrays import from_array, to_array
 from .._core.devices import on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, scalar, to_float, widen, widened
@@ -57,6 +57,20 @@ _SLOPES: dict[str, Kernel] = {
     "tan": lambda x: 1 + x.tan().square(),
 }
 
+# Those whose second derivative is wrong for complex input.
+_COMPLEX_SLOPES: dict[str, Kernel] = {
+    "cos": lambda z: -z.sin(),
+    "exp": lambda z: z.exp(),
+    "log": lambda z: 1 / z,
+    "reciprocal": lambda z: -1 / (z * z),
+    "rsqrt": lambda z: -0.5 * z.rsqrt() / z,
+    "sigmoid": lambda z: z.sigmoid() * (1 - z.sigmoid()),
+    "sin": lambda z: z.cos(),
+    "sqrt": lambda z: 0.5 / z.sqrt(),
+    "tan": _SLOPES["tan"],
+    "tanh": lambda z: 1 - z.tanh().square(),
+}
+
 
 def _kernel(name: str) -> Kernel:
     kernel, slope = getattr(_C_ops, name), _SLOPES.get(name)
@@ -74,6 +88,8 @@ def _kernel(name: str) -> Kernel:
 def _floating(name: str, kernel: Kernel | None = None, *aliases: str) -> Any:
     """Integers become the default float first."""
     run = kernel or _kernel(name)
+    if name in _COMPLEX_SLOPES:
+        run = holomorphic.unary(run, _COMPLEX_SLOPES[name])
     return _declare(name, lambda input: widened(run, to_float(input)), aliases)
 
 
@@ -201,7 +217,7 @@ sigmoid = _floating("sigmoid", _sigmoid)
 sin = _floating("sin")
 sinc = _floating("sinc", _sinc)
 sinh = _floating("sinh")
-sqrt = _floating("sqrt")
+sqrt = _floating("sqrt", kernels.sqrt)
 tan = _floating("tan")
 tanh = _floating("tanh")
 

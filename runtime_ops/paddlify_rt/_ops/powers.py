@@ -8,7 +8,7 @@ from typing import Any
 import paddle
 from paddle import _C_ops
 
-from .._core import kernels, native
+from .._core import holomorphic, kernels, native
 from .._core.dtypes import COMPLEX, FLOAT, KIND, cast, result_type, scalar, widened
 from .._core.gradients import with_gradient, with_gradient_of
 from .._core.registry import op
@@ -49,7 +49,7 @@ def _power(base: Tensor, exponent: Tensor) -> Tensor:
 
 def _power_of_number(base: Tensor, exponent: Any) -> Tensor:
     if exponent == 2:
-        return _C_ops.multiply(base, base)
+        return holomorphic.multiply(base, base)
     if KIND[base.dtype] < FLOAT:
         if exponent < 0:
             raise RuntimeError("integers cannot be raised to a negative integer power")
@@ -61,10 +61,14 @@ def _power_of_number(base: Tensor, exponent: Any) -> Tensor:
     if exponent == 0:
         return with_zero_gradient(kernels.broadcast(scalar(1, base.dtype, base), sizes(base)), base)
     if exponent == 0.5:
-        return _C_ops.sqrt(base)
+        return kernels.sqrt(base)
     if base.dtype is paddle.float64 and not (float(exponent) * 16).is_integer():
         # Paddle's kernel would round the exponent to float32.
         return _tensor_power(base, scalar(exponent, base.dtype, base))
+    if KIND[base.dtype] == COMPLEX:
+        return holomorphic.unary(lambda z: _C_ops.pow(z, float(exponent)), lambda z: exponent * z ** (exponent - 1))(
+            base
+        )
     return _C_ops.pow(base, float(exponent))
 
 
@@ -110,7 +114,7 @@ def _hypot(input: Tensor, other: Tensor) -> Tensor:
     # Scaled, so that the squares cannot overflow.
     scale = native.detach(_C_ops.maximum(_C_ops.abs(input), _C_ops.abs(other)))
     scale = choose((scale > 0) & _C_ops.isfinite(scale), scale, 1)
-    return scale * _C_ops.sqrt((input / scale) ** 2 + (other / scale) ** 2)
+    return scale * kernels.sqrt((input / scale) ** 2 + (other / scale) ** 2)
 
 
 hypot = declare_binary("hypot", _hypot, True)

@@ -153,10 +153,10 @@ def _moments(input: Tensor, dim: Any, unbiased: Any, keepdim: bool, correction: 
 
 def _root(variance: Tensor) -> Tensor:
     if variance.stop_gradient:
-        return _C_ops.sqrt(variance)
+        return kernels.sqrt(variance)
     # torch's gradient at zero spread is zero, not NaN.
     flat = variance == 0
-    return choose(flat, 0, _C_ops.sqrt(choose(flat, 1, variance)))
+    return choose(flat, 0, kernels.sqrt(choose(flat, 1, variance)))
 
 
 def _spread(name: str, finish: Callable[[Tensor], Tensor], with_mean: bool) -> Any:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import nn
+from torch.nn.attention import flex_attention as flex
 from torch.nn.utils.rnn import pack_padded_sequence
 
 from support import grads, ints, module_grads, raises, rand
@@ -87,3 +88,33 @@ def case_rare_layers():
     plane = nn.utils.convert_conv2d_weight_memory_format(nn.Conv2d(2, 2, 2), torch.channels_last)
     volume = nn.utils.convert_conv3d_weight_memory_format(nn.Conv3d(2, 2, 2), torch.channels_last_3d)
     yield "memory formats", lambda: [plane(rand(1, 2, 3, 3)), volume(rand(1, 2, 3, 3, 3))]
+
+
+def case_grouped_products():
+    ends, product = torch.tensor([4, 4, 12], dtype=torch.int32), nn.functional.grouped_mm
+    for left, right in [((12, 8), (3, 8, 4)), ((3, 4, 8), (8, 12)), ((4, 12), (12, 8))]:
+        yield f"{left} {right}", lambda: grads(lambda a, b: product(a, b, offs=ends), rand(*left), rand(*right))
+    yield "batches", lambda: torch._grouped_mm(rand(2, 4, 4), rand(2, 4, 8))
+    yield "no ends", lambda: raises(lambda: product(rand(4, 4), rand(2, 4, 8)))
+
+
+def case_flex_attention():
+    q, k, v, bias, documents = rand(2, 4, 5, 4), rand(2, 2, 5, 4), rand(2, 2, 5, 3), rand(4, 5), ints(2, 2, 5)
+
+    def score(value, b, h, i, j):
+        return torch.where(i > j, value.tanh() + bias[h, j], value)
+
+    rule = flex.and_masks(
+        flex.noop_mask, flex.or_masks(lambda b, h, i, j: i > j), lambda b, h, i, j: documents[b, i] == documents[b, j]
+    )
+    mask = flex.create_block_mask(rule, 2, None, 5, 5, "cpu", 2).to("cpu")
+    nothing = flex.AuxRequest(), flex.AuxOutput()
+    yield "masks", lambda: [flex.create_mask(each, 2, 4, 5, 5, "cpu") for each in (rule, score)]
+    yield "blocks", lambda: [isinstance(mask, flex.BlockMask), mask.shape, mask.numel(), mask.to_dense(), nothing]
+    yield "attention", lambda: flex.flex_attention(q, k, v, score, mask, enable_gqa=True)
+    yield "other lengths", lambda: raises(lambda: flex.flex_attention(q[:, :, :3], q, q, block_mask=mask))
+
+
+def case_roots_of_infinity():
+    x = torch.tensor([float("inf"), 4.0] * 8)
+    return x.sqrt(), x**0.5, x.expand(2, -1).norm(dim=0)

@@ -11,7 +11,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, wrap_dim, write
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, op, wrap_dim, write
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
 from ._common import channel_vector, require_float, require_same_dtype
@@ -195,6 +195,8 @@ def selu_(input: Tensor) -> Tensor:
 
 @rounded_once
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    if rt.is_complex(input):
+        return _result(input, input * rt.sigmoid(input), inplace)
     require_float(input, "silu")
     # The kernel's gradient is NaN below about -88.
     output = input * _C_ops.sigmoid(input) if needs_gradient(input) else _C_ops.silu(input)
@@ -214,6 +216,7 @@ def _gelu_slope(x: Tensor, by_tanh: bool) -> Tensor:
     return (gate + 1 + x * (1 - gate * gate) * (x * x * (3 * cubic) + 1) * rate) * 0.5
 
 
+@op
 @rounded_once
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     if approximate not in ("none", "tanh"):
@@ -227,6 +230,7 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     return with_gradient(lambda x: _C_ops.gelu(x, by_tanh), backward, input)
 
 
+@op
 @rounded_once
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     # Paddle's kernel takes log(1 + t), which is 0 for a small t: fatal to a logarithm or a division that follows.
@@ -239,6 +243,7 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
     return _pointwise(value, lambda x: rt.where(x * beta > threshold, 1.0, _C_ops.sigmoid(x * beta)), input)
 
 
+@op
 def logsigmoid(input: Tensor) -> Tensor:
     return softplus(input, -1.0, _SOFTPLUS_LINEAR)
 
@@ -256,10 +261,12 @@ def tanhshrink(input: Tensor) -> Tensor:
     return input - rt.tanh(input)
 
 
+@op
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     return rt.where(input.abs() <= lambd, 0, input)
 
 
+@op
 @rounded_once
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     if lambd < 0:

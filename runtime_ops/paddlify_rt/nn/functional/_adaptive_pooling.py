@@ -8,8 +8,7 @@ import numpy as np
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, autocast, exporting, to_array
-from paddlify_rt._core.dtypes import widen
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, exporting, kernels, to_array
 
 from ._common import Ints, as_batch, fixed_sizes, kernel_axes, per_axis, require_float
 from ._precision import rounded_once
@@ -30,8 +29,6 @@ def _output_extent(x: Tensor, rank: int, output_size: Any) -> list[int]:
     extent = kernel_axes(output_size, rank, "output_size", 1)
     if min(extent) < 0 or 0 in list(x.shape)[2:]:
         raise RuntimeError(f"Cannot pool input of size {list(x.shape)} to size {output_size}")
-    if 0 in extent:
-        raise UnsupportedError("adaptive pooling to an empty output")
     return extent
 
 
@@ -40,6 +37,8 @@ def adaptive_average(rank: int, input: Tensor, output_size: Any) -> Tensor:
     x, restore = as_batch(input, rank, "adaptive_avg_pool")
     require_float(x, "adaptive_avg_pool")
     extent = _output_extent(x, rank, output_size)
+    if 0 in extent:
+        return restore(kernels.blank([*list(x.shape)[:2], *extent], x))
     if not averages_exactly(x):
         if max(extent) == 1:
             return restore(x.mean(list(range(2, x.ndim)), keepdim=True))
@@ -63,6 +62,9 @@ def _adaptive_max_pool(rank: int, input: Tensor, output_size: Any, return_indice
     extent = _output_extent(x, rank, output_size)
     if exporting() and max(extent) == 1 and not return_indices:
         return restore(_C_ops.max(x, list(range(2, x.ndim)), True))
+    if 0 in extent:
+        nothing = restore(kernels.blank([*list(x.shape)[:2], *extent], x))
+        return (nothing, nothing.long()) if return_indices else nothing
     found = kernel_maxima(x, extent, [1] * len(extent), [0] * len(extent), False, True, False)
     if found is None:
         source = fixed_sizes(x, len(extent), "adaptive max pooling")
@@ -71,13 +73,13 @@ def _adaptive_max_pool(rank: int, input: Tensor, output_size: Any, return_indice
     return (restore(values), restore(indices)) if return_indices else restore(values)
 
 
-def _fractional_cells(size: int, kernel: int, count: int, samples: Any) -> Any:
+def _fractional_cells(size: int, kernel: int, count: int, samples: Tensor) -> Any:
     if count < 1 or count + kernel - 1 > size:
         raise RuntimeError(f"{count} windows of size {kernel} do not fit an axis of size {size}")
-    real = samples.dtype.type
-    step = real(size - kernel) / real(max(count - 1, 1))
-    shift = samples[..., None]
-    starts = ((np.arange(count, dtype=real) + shift) * step).astype(int) - (shift * step).astype(int)
+    # In the dtype of the samples, since a rounding can move a window.
+    step = samples.new_tensor(size - kernel) / samples.new_tensor(max(count - 1, 1))
+    shift, windows = samples.unsqueeze(-1), samples.new_tensor(list(range(count)))
+    starts = to_array(((windows + shift) * step).long() - (shift * step).long()).copy()
     starts[..., -1] = size - kernel
     return starts[..., None] + np.arange(kernel)
 
@@ -102,7 +104,7 @@ def _fractional_max_pool(
         output_size = [int(size * ratio) for size, ratio in zip(source, np.broadcast_to(output_ratio, rank))]
     if samples is None:
         samples = rt.rand(batch, channels, rank, dtype=x.dtype, device=x.device)
-    shifts = list(np.moveaxis(to_array(widen(samples))[:batch], -1, 0))
+    shifts = list(samples.detach()[:batch].unbind(-1))
     if rank == 2:
         shifts.reverse()  # In 2-D alone, the first sample belongs to the last axis.
     kernel, extent = per_axis(kernel_size, rank, "kernel_size"), per_axis(output_size, rank, "output_size")

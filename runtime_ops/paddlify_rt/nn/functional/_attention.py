@@ -8,7 +8,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, cast, sizes
+from paddlify_rt._core import Tensor, autocast, cast, kernels, sizes
 
 from ._common import require_same_dtype
 from ._dropout import dropout
@@ -17,7 +17,7 @@ from ._precision import is_cpu_half
 __all__ = ["scaled_dot_product_attention"]
 
 
-def _share_heads(shared: Tensor, heads: int) -> Tensor:
+def share_heads(shared: Tensor, heads: int) -> Tensor:
     if heads % shared.shape[-3]:
         raise RuntimeError("Number of heads in key and value must divide the number of heads in query")
     return shared if shared.shape[-3] in (1, heads) else shared.repeat_interleave(heads // shared.shape[-3], -3)
@@ -46,12 +46,14 @@ def scaled_dot_product_attention(
     require_same_dtype(query, value, "scaled_dot_product_attention")
     if min(query.ndim, key.ndim, value.ndim) < 2 or query.shape[-1] != key.shape[-1]:
         raise RuntimeError(f"A query of shape {list(query.shape)} cannot attend to keys of shape {list(key.shape)}")
+    if 0 in value.shape or 0 in list(query.shape)[:-1]:
+        return kernels.blank([*list(query.shape)[:-1], value.shape[-1]], query, key, value)
     if is_cpu_half(query):
         mask = cast(attn_mask, paddle.float32) if attn_mask is not None and is_cpu_half(attn_mask) else attn_mask
         wide = (cast(x, paddle.float32) for x in (query, key, value))
         return cast(scaled_dot_product_attention(*wide, mask, dropout_p, is_causal, scale, enable_gqa), query.dtype)
     if enable_gqa:
-        key, value = _share_heads(key, query.shape[-3]), _share_heads(value, query.shape[-3])
+        key, value = share_heads(key, query.shape[-3]), share_heads(value, query.shape[-3])
     # Paddle's product has no gradient for batches of unequal rank.
     rank = max(query.ndim, key.ndim, value.ndim)
     query, key, value = (x if x.ndim == rank else x[(None,) * (rank - x.ndim)] for x in (query, key, value))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import paddle
 from paddle import _C_ops
 
@@ -134,6 +136,16 @@ def linear_cross_entropy(
     options: object = None,
 ) -> Tensor:
     """`options` choose how torch saves memory. Here all the logits are built at once."""
+    if options is not None:
+        # With options, torch keeps the logits of half-precision operands in float32.
+        settings: dict[str, Any] = {
+            "reduction": reduction,
+            "ignore_index": ignore_index,
+            "label_smoothing": label_smoothing,
+        }
+        return rounded_once(linear_cross_entropy)(
+            input, linear_weight, target, linear_bias=linear_bias, weight=weight, **settings
+        )
     if input.ndim not in (1, 2) or linear_weight.ndim < 2 or (input.ndim == 1 and linear_weight.ndim > 2):
         raise RuntimeError(f"An input of {list(input.shape)} does not fit a weight of {list(linear_weight.shape)}")
     scores = linear(input, linear_weight.flatten(0, -2), None if linear_bias is None else linear_bias.flatten())
@@ -203,7 +215,7 @@ def binary_cross_entropy_with_logits(
 def soft_margin_loss(
     input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
 ) -> Tensor:
-    losses = -logsigmoid(input * cast(target, input.dtype))
+    losses = cast(rt.log1p(rt.exp(-input * target)), input.dtype)
     return reduce_loss(losses, chosen_reduction(size_average, reduce, reduction))
 
 

@@ -11,6 +11,7 @@ from paddle import _C_ops
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast
 from paddlify_rt._core.gradients import building_higher_order, with_gradient
+from paddlify_rt.autograd import _levels
 
 from ._common import Ints, as_batch, channel_vector, has_values, kernel_axes, packed, per_axis, require_same_dtype
 from ._padding import pad
@@ -84,12 +85,37 @@ def _weight_gradient(x: Tensor, grad: Tensor, weight: Tensor, geometry: _Geometr
     batch, _, *extent = x.shape
     images = x.reshape(batch, geometry.groups, -1, *extent).transpose(0, 2).flatten(1, 2)
     swapped = geometry._replace(stride=geometry.dilation, dilation=geometry.stride)
-    result = _convolve(images, grad.transpose(0, 1), swapped).transpose(0, 1)
+    result = _convolve_to_any_order(images, grad.transpose(0, 1), swapped).transpose(0, 1)
     return packed(result[(..., *(slice(size) for size in list(weight.shape)[2:]))])
+
+
+def _convolve_to_any_order(x: Tensor, weight: Tensor, geometry: _Geometry) -> Tensor:
+    """Paddle's derivatives stop at the second, and a tangent already takes that one."""
+    arguments = geometry.kernel_arguments()
+    kernel, gradients = (_C_ops.conv3d, _C_ops.conv3d_grad) if x.ndim == 5 else (_C_ops.conv2d, _C_ops.conv2d_grad)
+
+    def backward(grad: Tensor, x: Tensor, weight: Tensor) -> Sequence[Tensor | None]:
+        if not building_higher_order():
+            return gradients(x, weight, grad, *arguments)
+        input_gradient = with_gradient(
+            lambda grad, weight: gradients(x, weight, grad, *arguments)[0],
+            lambda seed, grad, weight: (
+                _convolve_to_any_order(seed, weight, geometry),
+                _weight_gradient(seed, grad, weight, geometry) if trained else None,
+            ),
+            grad,
+            weight,
+        )
+        return input_gradient, _weight_gradient(x, grad, weight, geometry) if trained else None
+
+    trained = not weight.stop_gradient
+    return with_gradient(lambda x, weight: kernel(x, weight, *arguments), backward, x, weight)
 
 
 def _convolve(x: Tensor, weight: Tensor, geometry: _Geometry) -> Tensor:
     arguments = geometry.kernel_arguments()
+    if _levels.state.levels and 0 not in x.shape:
+        return _convolve_to_any_order(x, weight, geometry)
     if x.ndim == 5:
         return _C_ops.conv3d(x, weight, *arguments)
     if not x.stop_gradient or 0 in x.shape:
@@ -124,7 +150,7 @@ def _convolve_transposed(x: Tensor, weight: Tensor, geometry: _Geometry, extra: 
 
     def backward(grad: Tensor, x: Tensor, weight: Tensor) -> Sequence[Tensor]:
         if building_higher_order():
-            return _convolve(grad, weight, geometry), _weight_gradient(grad, x, weight, geometry)
+            return _convolve_to_any_order(grad, weight, geometry), _weight_gradient(grad, x, weight, geometry)
         return gradient_kernel(x, weight, grad, *arguments)
 
     return with_gradient(lambda x, weight: kernel(x, weight, *arguments), backward, x, weight)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, promote, to_float, write
+from paddlify_rt._core.gradients import with_gradient
 
 from ._common import require_float, select
 
@@ -46,4 +48,12 @@ def pdist(input: Tensor, p: float = 2) -> Tensor:
     if input.ndim != 2 or p < 0:
         raise RuntimeError(f"pdist needs a 2D tensor and a non-negative p, but got {input.ndim}D and {p}")
     first, second = np.triu_indices(input.shape[0], 1)
-    return rt.norm(select(input, first, 0) - select(input, second, 0), p, 1)
+    differences = select(input, first, 0) - select(input, second, 0)
+    if p != math.inf:
+        return rt.norm(differences, p, 1)
+
+    # Unlike a norm, this gives each of several largest differences the whole gradient.
+    def backward(grad: Tensor, x: Tensor) -> Tensor:
+        return grad.unsqueeze(1) * x.sign() * (x.abs() == x.abs().amax(1, keepdim=True))
+
+    return with_gradient(lambda x: rt.norm(x, p, 1), backward, differences)

@@ -44,10 +44,11 @@ def _drop(
         raise ValueError(f"dropout probability has to be between 0 and 1, but got {p}")
     if not training or p == 0 or 0 in input.shape:
         return input
-    require_float(input, "dropout")
+    if p < 1 and not rt.is_complex(input):
+        require_float(input, "dropout")
     p = float(p)
     if p == 1:
-        output = input * 0.0
+        output = input * input.new_zeros([])
     elif alpha:
         mask = _keep_mask(input, 1 - p, varying_axes)
         scale = 1 / math.sqrt((_SELU_FLOOR**2 * p + 1) * (1 - p))

@@ -15,11 +15,11 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, autocast, cast, exporting, from_array, sizes
+from paddlify_rt._core.dtypes import widen
 from paddlify_rt._core.gradients import needs_gradient
 
 from ._common import fixed_sizes, packed, require_float, require_same_dtype, reshape_tail
 from ._padding import pad
-from ._precision import rounded_once
 from ._taps import cubic_weights
 
 __all__ = ["affine_grid", "grid_sample"]
@@ -34,22 +34,24 @@ def _clip_open(x: Tensor, lowest: float, highest: float) -> Tensor:
 
 def _confine(position: Tensor, size: int, padding_mode: str, align_corners: bool) -> Tensor:
     if padding_mode == "zeros":
-        return position
+        return widen(position)
     low, span = (0.0, size - 1) if align_corners else (-0.5, size)
     if padding_mode == "reflection" and span:
         distance = (position - low).abs()
-        laps = _C_ops.floor(distance.detach() / span)
+        laps = rt.floor(distance.detach() / span)
         rest = distance - laps * span
         position = rt.where(laps % 2 == 0, rest, span - rest) + low
-    return _clip_open(position, 0.0, float(size - 1))
+    return _clip_open(widen(position), 0.0, float(size - 1))
 
 
 def _axis_taps(
     coordinate: Tensor, size: int, mode: str, padding_mode: str, align_corners: bool
 ) -> list[tuple[Tensor, Tensor]]:
     """The cells that each point reads along one axis, counted in an input with a rim of zeros, and their weights."""
+    # torch rounds positions to the dtype of the grid, however coarse, except in tricubic sampling.
     position = (coordinate + 1) * ((size - 1) / 2) if align_corners else (coordinate + 1) * (size / 2) - 0.5
     if mode == "bicubic":
+        position = widen(position)
         base = _C_ops.floor(position.detach())
         cells = [_confine(base + step, size, padding_mode, align_corners) for step in range(-1, 3)]
         weights = cubic_weights(position - base)
@@ -67,7 +69,6 @@ def _axis_taps(
 
 
 @autocast.full_precision
-@rounded_once
 def grid_sample(
     input: Tensor, grid: Tensor, mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool | None = None
 ) -> Tensor:
@@ -85,9 +86,11 @@ def grid_sample(
     if 0 in extent:
         raise RuntimeError(f"grid_sample: expected non-empty spatial dimensions, but got {list(input.shape)}")
     batch, *points, _ = sizes(grid)
+    if rank == 3 and mode == "bicubic":
+        grid = widen(grid)
 
     # One row for each cell, so that a tap copies all its channels at once.
-    rows = pad(input, [1, 1] * rank).movedim(1, -1).flatten(0, rank)
+    rows = pad(widen(input), [1, 1] * rank).movedim(1, -1).flatten(0, rank)
     first_row = rt.arange(batch, device=input.device).reshape([-1] + [1] * rank)
     axes = [
         _axis_taps(grid[..., rank - 1 - axis], size, mode, padding_mode, bool(align_corners))
@@ -100,7 +103,7 @@ def grid_sample(
             row = row * (size + 2) + cell
         weight = math.prod((weight for _, weight in corner[1:]), start=corner[0][1])
         terms.append(_C_ops.gather(rows, row.flatten(), 0) * weight.flatten().unsqueeze(1))
-    return packed(sum(terms[1:], terms[0]).reshape([batch, *points, channels]).movedim(-1, 1))
+    return packed(cast(sum(terms[1:], terms[0]), input.dtype).reshape([batch, *points, channels]).movedim(-1, 1))
 
 
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:

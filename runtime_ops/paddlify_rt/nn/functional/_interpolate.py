@@ -15,20 +15,18 @@ from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_ar
 from ._adaptive_pooling import adaptive_average, adaptive_avg_pool3d
 from ._common import has_values, per_axis, require_float, select
 from ._precision import rounded_once
-from ._taps import Resampling, antialias_taps, fixed_point, interpolation_taps, nearest_cells
+from ._taps import Resampling, antialias_taps, area_taps, fixed_point, interpolation_taps, nearest_cells
 
 __all__ = ["interpolate", "upsample", "upsample_bilinear", "upsample_nearest"]
 
 _ANY_RANK = ("nearest", "nearest-exact", "area")
-_RANKS = {"linear": 1, "bilinear": 2, "bicubic": 2, "lanczos": 2, "trilinear": 3}
+_RANKS = {"linear": 1, "bilinear": 2, "bicubic": 2, "lanczos": 2, "inter-area": 2, "trilinear": 3}
 
 
 def _check_mode(mode: str, rank: int, align_corners: bool | None, antialias: bool) -> None:
-    if mode == "inter-area":
-        raise UnsupportedError("interpolate does not support mode='inter-area'")
-    if mode in _ANY_RANK and align_corners is not None:
+    if mode in (*_ANY_RANK, "inter-area") and align_corners is not None:
         raise ValueError("align_corners option can only be set with the interpolating modes")
-    if antialias and (rank != 2 or _RANKS.get(mode) != 2):
+    if antialias and (rank != 2 or mode not in ("bilinear", "bicubic", "lanczos")):
         raise ValueError("antialias needs a 4-D input and the bilinear, bicubic or lanczos mode")
     if not 1 <= rank <= 3 or (mode not in _ANY_RANK and _RANKS.get(mode) != rank):
         raise NotImplementedError(f"Got {rank + 2}D input, which mode '{mode}' cannot resize")
@@ -130,7 +128,9 @@ def _resize_smooth(x: Tensor, axes: list[Resampling], mode: str, antialias: bool
     for position, axis in reversed(list(enumerate(axes, 2))):
         if axis.source == axis.target and (antialias or as_bytes or mode != "bicubic"):
             continue
-        if antialias:
+        if mode == "inter-area":
+            cells, weights = area_taps(axis, all(each.step(np.float64) >= 1 for each in axes), real)
+        elif antialias:
             cells, weights = antialias_taps(axis, mode, real)
         else:
             cells, weights = interpolation_taps(axis, mode == "bicubic", real)

@@ -52,7 +52,9 @@ def margin_ranking_loss(
     reduction: str = "mean",
 ) -> Tensor:
     _require_equal_ranks(input1, input2, target)
-    return reduce_loss(_hinge(margin - target * (input1 - input2)), chosen_reduction(size_average, reduce, reduction))
+    return reduce_loss(
+        _hinge(float(margin) - target * (input1 - input2)), chosen_reduction(size_average, reduce, reduction)
+    )
 
 
 @autocast.full_precision

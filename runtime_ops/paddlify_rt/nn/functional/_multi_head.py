@@ -8,7 +8,9 @@ from typing import Any
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, cast, sizes
+from paddlify_rt._core import Tensor, autocast, cast, kernels, sizes
+
+from ._common import reshape_tail
 
 __all__ = [
     "_canonical_mask",
@@ -74,12 +76,12 @@ def _check_shape(name: str, tensor: Tensor, expected: list[Any], error: type[Exc
 
 def _split_heads(x: Tensor, heads: int, width: int) -> Tensor:
     """[length, batch, heads * width] to [batch, heads, length, width]."""
-    return paddle.transpose(paddle.reshape(x, [0, 0, heads, width]), [1, 2, 0, 3])
+    return paddle.transpose(reshape_tail(x, 2, [heads, width]), [1, 2, 0, 3])
 
 
 def _append_position(x: Tensor, vector: Tensor) -> Tensor:
     batch, heads, _, width = sizes(x)
-    return rt.cat([x, paddle.expand(paddle.reshape(vector, [1, heads, 1, width]), [batch, heads, 1, width])], 2)
+    return rt.cat([x, kernels.broadcast(vector.reshape(1, heads, 1, width), [batch, heads, 1, width])], 2)
 
 
 def _score_mask(
@@ -90,7 +92,7 @@ def _score_mask(
     mask = attn_mask
     if mask is not None and mask.ndim == 3:
         _check_shape("attn_mask", mask, [batch * heads, targets, sources], RuntimeError)
-        mask = paddle.reshape(mask, scores_shape)
+        mask = mask.reshape(scores_shape)
     elif mask is not None:
         _check_shape("attn_mask", mask, [targets, sources], RuntimeError)
         mask = paddle.unsqueeze(mask, [0, 1])
@@ -170,7 +172,7 @@ def multi_head_attention_forward(
     if bias_k is not None:
         k, v = _append_position(k, bias_k), _append_position(v, bias_v)
     if add_zero_attn:
-        k, v = (_append_position(x, paddle.zeros([embed_dim_to_check], x.dtype)) for x in (k, v))
+        k, v = (_append_position(x, x.new_zeros(embed_dim_to_check)) for x in (k, v))
 
     dropout_p = dropout_p if training else 0.0
     weights = None
@@ -185,7 +187,7 @@ def multi_head_attention_forward(
     else:
         attended = functional.scaled_dot_product_attention(q, k, v, mask, dropout_p, is_causal)
 
-    merged = paddle.reshape(paddle.transpose(attended, [2, 0, 1, 3]), [0, 0, embed_dim_to_check])
+    merged = reshape_tail(paddle.transpose(attended, [2, 0, 1, 3]), 2, [embed_dim_to_check])
     if not batched:
         merged, weights = paddle.squeeze(merged, 1), None if weights is None else paddle.squeeze(weights, 0)
     return functional.linear(merged, out_proj_weight, out_proj_bias), weights

@@ -14,7 +14,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, cast, exporting, sizes, write
+from paddlify_rt._core import Tensor, autocast, cast, exporting, kernels, sizes, write
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
 from ._common import Ints, channel_vector, per_axis, require_float, reshape_tail
@@ -109,9 +109,11 @@ def _with_running_statistics(
 
 
 def _track(running: Tensor | None, latest: Tensor, momentum: float) -> None:
+    """`latest` holds a value for each channel, or a row of them for each instance."""
     if running is not None:
         with paddle.no_grad():
-            write(running, cast(running, latest.dtype) * (1 - momentum) + latest * momentum)
+            updated = cast(running, latest.dtype) * (1 - momentum) + latest * momentum
+            write(running, updated if latest.ndim == 1 else updated.sum(0) / sizes(updated)[0])
 
 
 def _channel_operands(x: Tensor, **named: Tensor | None) -> list[Tensor | None]:
@@ -136,6 +138,8 @@ def batch_norm(
 ) -> Tensor:
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm needs a positive eps in training and no negative one ever, but got {eps}")
+    if 0 in input.shape:
+        return kernels.blank(input.shape, *(operand for operand in (input, weight, bias) if operand is not None))
     if training and input.ndim > 1 and all(size == 1 for size in (input.shape[0], *list(input.shape)[2:])):
         raise ValueError(f"Expected more than 1 value per channel when training, got input size {list(input.shape)}")
     return normalize_channels(input, running_mean, running_var, weight, bias, training, momentum, eps)
@@ -157,8 +161,6 @@ def normalize_channels(
     )
     if not training:
         return cast(_with_running_statistics(x, mean, variance, weight, bias, eps), input.dtype)
-    if 0 in x.shape:
-        return cast(_scale_channels(x.clone(), weight, bias), input.dtype)
     batch, _, *extent = sizes(x)
     count = math.prod(extent, start=batch)
     output, mean, variance = _with_batch_statistics(x, weight, bias, eps)
@@ -195,10 +197,10 @@ def instance_norm(
     )
     if all(size == 1 for size in list(x.shape)[2:]):
         raise ValueError(f"Expected more than 1 spatial element when training, got input size {list(x.shape)}")
-    if (running_mean is not None or running_var is not None) and 0 not in x.shape:
+    if running_mean is not None or running_var is not None:
         mean, _, variance = _moments(x.detach(), list(range(2, x.ndim)))
-        _track(running_mean, mean.mean(0).flatten(), momentum)
-        _track(running_var, _unbiased(variance.mean(0).flatten(), math.prod(sizes(x)[2:])), momentum)
+        _track(running_mean, mean.flatten(1), momentum)
+        _track(running_var, _unbiased(variance.flatten(1), math.prod(sizes(x)[2:])), momentum)
     return cast(_scale_channels(_standardize_groups(x, x.shape[1], eps), weight, bias), input.dtype)
 
 
@@ -275,11 +277,11 @@ def layer_norm(
 
 
 def rms_norm(input: Tensor, normalized_shape: Ints, weight: Tensor | None = None, eps: float | None = None) -> Tensor:
-    x = _widened(input, "rms_norm")
+    x = input if rt.is_complex(input) else _widened(input, "rms_norm")
     shape = _trailing_shape(x, normalized_shape)
     if eps is None:
         eps = rt.finfo(x.dtype).eps
-    output = x * _C_ops.rsqrt(_C_ops.mean(x * x, list(range(x.ndim - len(shape), x.ndim)), True) + eps)
+    output = x * rt.rsqrt(rt.mean(x * x, list(range(x.ndim - len(shape), x.ndim)), True) + eps)
     if weight is not None:
         if list(weight.shape) != shape:
             raise RuntimeError(f"Expected weight of shape {shape}, but got {list(weight.shape)}")
@@ -302,6 +304,8 @@ def _channel_means(x: Tensor, size: int) -> Tensor:
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     if input.ndim < 3:
         raise ValueError(f"Expected 3D or higher dimensionality input (got {input.ndim} dimensions)")
+    if 0 in input.shape:
+        return input
     # Above three dimensions torch averages with `avg_pool3d`, which autocast runs in float32.
     average = _channel_means if input.ndim == 3 else autocast.full_precision(_channel_means)
     return input / (average(input * input, size) * alpha + k) ** beta

@@ -11,7 +11,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, exporting
+from paddlify_rt._core import Tensor, autocast, exporting, op
 from paddlify_rt._core.gradients import with_gradient
 
 from ._common import Ints, as_batch, fixed_sizes, has_values, index_range, per_axis, require_float, reshape_tail
@@ -228,6 +228,7 @@ def max_pool2d_with_indices(
     return _max_pool(2, input, kernel_size, stride, padding, dilation, ceil_mode, True)
 
 
+@op
 def avg_pool2d(
     input: Tensor,
     kernel_size: Ints,
@@ -282,6 +283,7 @@ def max_pool3d_with_indices(
     return _max_pool(3, input, kernel_size, stride, padding, dilation, ceil_mode, True)
 
 
+@op
 @autocast.full_precision
 def avg_pool3d(
     input: Tensor,

@@ -6,12 +6,14 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+import paddle
 from paddle import _C_ops
 
-from paddlify_rt._core import Tensor, sizes
+import paddlify_rt as rt
+from paddlify_rt._core import Tensor, cast, sizes
 from paddlify_rt._core.gradients import with_adjoint
 
-from ._common import Ints, as_batch, packed, per_axis, select
+from ._common import Ints, as_batch, packed, per_axis, require_float, select
 from ._precision import rounded_once
 from ._windows import Sliding
 
@@ -36,13 +38,21 @@ def _patch_maps(
 
 
 @rounded_once
+def _apply(forward: _Map, adjoint: _Map, x: Tensor) -> Tensor:
+    if rt.is_complex(x):
+        return rt.complex(_apply(forward, adjoint, rt.real(x)), _apply(forward, adjoint, rt.imag(x)))
+    if x.dtype is paddle.bool:
+        return forward(cast(x, paddle.float32)) != 0
+    require_float(x, "fold and unfold")
+    return with_adjoint(forward, adjoint, x)
+
+
 def unfold(input: Tensor, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1) -> Tensor:
     x, restore = as_batch(input, 2, "unfold")
     to_columns, to_images, _ = _patch_maps(list(x.shape)[2:], kernel_size, dilation, padding, stride)
-    return restore(with_adjoint(to_columns, to_images, x))
+    return restore(_apply(to_columns, to_images, x))
 
 
-@rounded_once
 def fold(
     input: Tensor, output_size: Ints, kernel_size: Ints, dilation: Ints = 1, padding: Ints = 0, stride: Ints = 1
 ) -> Tensor:
@@ -53,7 +63,7 @@ def fold(
     cells, patches = math.prod(axis.kernel for axis in axes), math.prod(axis.count(False) for axis in axes)
     if input.ndim != 3 or input.shape[1] % cells or input.shape[2] != patches:
         raise RuntimeError(f"Expected input of shape [N, C * {cells}, {patches}], but got {list(input.shape)}")
-    return with_adjoint(to_images, to_columns, input)
+    return _apply(to_images, to_columns, input)
 
 
 def _regroup(x: Tensor, split: list[int], order: list[int], merged: list[int]) -> Tensor:
@@ -76,6 +86,8 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
     factor = downscale_factor
     if input.ndim < 3 or factor < 1 or any(size > 0 and size % factor for size in list(input.shape)[-2:]):
         raise RuntimeError(f"pixel_unshuffle cannot downscale input of size {list(input.shape)} by {factor}")
+    if 0 in input.shape:
+        return input.clone()
     channels, height, width = sizes(input)[-3:]
     split = [channels, height // factor, factor, width // factor, factor]
     return _regroup(input, split, [0, 2, 4, 1, 3], [channels * factor**2, height // factor, width // factor])

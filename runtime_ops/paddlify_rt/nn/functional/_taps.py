@@ -83,6 +83,26 @@ def antialias_taps(axis: Resampling, mode: str, real: Any) -> tuple[Any, Any]:
     return np.minimum(cells, end - 1), (weights / np.where(totals == 0, 1, totals)).astype(real)
 
 
+@lru_cache(maxsize=256)
+def area_taps(axis: Resampling, shrinking: bool, real: Any) -> tuple[Any, Any]:
+    """Cells and weights, each [tap, output], by the overlap of cells.
+
+    As in OpenCV, the weights are float32 ones, and there are only two unless `shrinking`.
+    """
+    step, outputs = float(axis.step(np.float64)), np.arange(axis.target)
+    starts = outputs * step
+    first = np.floor(starts).astype(np.int64)
+    if shrinking:
+        cells = first + np.arange(int(step) + 2)[:, None]
+        overlaps = np.minimum(cells + 1, np.minimum(starts + step, axis.source)) - np.maximum(cells, starts)
+        weights = overlaps * (overlaps > 1e-3) / np.minimum(step, axis.source - starts)
+    else:
+        growth = axis.scale_factor or axis.target / axis.source
+        beyond = np.maximum(outputs + 1 - (first + 1) * growth, 0).astype(np.float32) % 1
+        cells, weights = np.stack([first, first + 1]), np.stack([1 - beyond, beyond])
+    return np.minimum(cells, axis.source - 1), weights.astype(np.float32).astype(real)
+
+
 def fixed_point(cells: Any, weights: Any) -> tuple[Any, int]:
     """The 16-bit weights with which torch resizes uint8 images, and their number of fraction bits."""
     merged = weights.copy()

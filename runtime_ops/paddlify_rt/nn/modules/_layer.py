@@ -115,7 +115,9 @@ _HIDDEN = ("backward", "full", "_modules", "_non_persistent_buffers_set")
 for _name, _create in _LAYER_STATE.items():
     setattr(LayerBase, _name, _created_on_demand(_name, _create))
 for _name in _LAYER_METHODS.split():
-    setattr(LayerBase, _name, PaddleMember(_name, vars(Layer)[_name].__get__))
+    # Paddle 3.2 lacks a few.
+    if _name in vars(Layer):
+        setattr(LayerBase, _name, PaddleMember(_name, vars(Layer)[_name].__get__))
 for _name in _HIDDEN:
     setattr(LayerBase, _name, PaddleMember(_name, None))
 
