@@ -9,7 +9,8 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, op, sizes, to_float, wrap_dim
+from paddlify_rt._core import Tensor, UnsupportedError, cast, op, sizes, to_float, wrap_dim
+from paddlify_rt._core.gradients import with_adjoint, with_linear_gradient
 
 __all__ = [
     "fft",
@@ -36,7 +37,7 @@ __all__ = [
     "rfftn",
 ]
 
-_NORMS = ("backward", "forward", "ortho")
+_OPPOSITE = {"backward": "forward", "forward": "backward", "ortho": "ortho"}
 
 
 def _axes(x: Tensor, s: Sequence[int] | None, dim: Any) -> list[int]:
@@ -72,11 +73,13 @@ def _resized(x: Tensor, axis: int, length: Any) -> Tensor:
 def _transform(kind: str, forward: bool, x: Tensor, s: Sequence[Any] | None, dim: Any, norm: str | None) -> Tensor:
     """`kind` names the domains: "c2c" gives all frequencies, "r2c" half of them, and "c2r" takes half."""
     norm = "backward" if norm is None else norm
-    if norm not in _NORMS:
-        raise RuntimeError(f"norm is one of {_NORMS}, not {norm!r}")
+    if norm not in _OPPOSITE:
+        raise RuntimeError(f"norm is one of {tuple(_OPPOSITE)}, not {norm!r}")
     x = to_float(x)
     if x.dtype in (paddle.float16, paddle.bfloat16) or (kind == "r2c" and x.is_complex()):
         raise RuntimeError(f"this FFT does not take {x.dtype}")
+    if kind == "c2c" and not s and (dim in ((), []) or (dim is None and x.ndim == 0)):
+        return cast(x, x.dtype.to_complex()).clone()
     axes = _axes(x, s, dim)
     lengths = [None] * len(axes) if s is None else list(s)
     if kind == "c2r":
@@ -89,11 +92,42 @@ def _transform(kind: str, forward: bool, x: Tensor, s: Sequence[Any] | None, dim
     # The kernels want increasing axes, apart from the halved one.
     axes = sorted(axes) if kind == "c2c" else [*sorted(axes[:-1]), axes[-1]]
     if kind == "c2r":
-        x = x if x.is_complex() else rt.complex(x, rt.zeros_like(x))
-        return _C_ops.fft_c2r(x, axes, norm, forward, points)
-    if x.is_complex():
-        return _C_ops.fft_c2c(x, axes, norm, forward)
-    return _C_ops.fft_r2c(x, axes, norm, forward, kind == "r2c")
+        return _from_half(x, axes, norm, forward, points)
+    return _to_complex(x, axes, norm, forward, kind == "r2c")
+
+
+def _real_part(x: Tensor) -> Tensor:
+    return with_adjoint(_C_ops.real, lambda grad: cast(grad, grad.dtype.to_complex()), x)
+
+
+# Paddle cannot differentiate its gradients again, so each is written as the opposite transform at the same scale.
+def _to_complex(x: Tensor, axes: list[int], norm: str, forward: bool, halved: bool) -> Tensor:
+    length, real = x.shape[axes[-1]], not x.is_complex()
+
+    def kernel(x: Tensor) -> Tensor:
+        return _C_ops.fft_r2c(x, axes, norm, forward, halved) if real else _C_ops.fft_c2c(x, axes, norm, forward)
+
+    def adjoint(grad: Tensor) -> Tensor:
+        whole = _to_complex(_resized(grad, axes[-1], length), sorted(axes), _OPPOSITE[norm], not forward, False)
+        return _real_part(whole) if real else whole
+
+    return with_linear_gradient(kernel, adjoint, x)
+
+
+def _from_half(x: Tensor, axes: list[int], norm: str, forward: bool, points: int) -> Tensor:
+    real = not x.is_complex()
+
+    def kernel(x: Tensor) -> Tensor:
+        return _C_ops.fft_c2r(cast(x, x.dtype.to_complex()), axes, norm, forward, points)
+
+    def adjoint(grad: Tensor) -> Tensor:
+        half = _to_complex(grad, axes, _OPPOSITE[norm], not forward, True)
+        half = _real_part(half) if real else half
+        # A frequency stands for its mirror image too, unless it is its own.
+        counts = 2 - (rt.arange(points // 2 + 1, device=grad.device) * 2 % points == 0).to(grad.dtype)
+        return half * counts.reshape(-1, *[1] * (half.ndim - 1 - axes[-1]))
+
+    return with_linear_gradient(kernel, adjoint, x)
 
 
 def _family(name: str, kind: str, forward: bool) -> tuple[Any, Any, Any]:

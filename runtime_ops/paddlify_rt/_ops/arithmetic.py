@@ -8,7 +8,7 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops
 
-from .._core import kernels, native
+from .._core import holomorphic, kernels, native
 from .._core.dtypes import BOOL, FLOAT, KIND, as_operand, cast, promote, result_type, scalar, widened
 from .._core.gradients import needs_gradient, with_gradient, with_gradient_of, without_derivative
 from .._core.registry import op
@@ -30,7 +30,7 @@ _REALS = (int, float)
 def binary(kernel: Callable[..., Tensor], input: Any, other: Any, floating: bool = False) -> Tensor:
     if is_tensor(input) and is_tensor(other) and (dtype := input.dtype) is other.dtype and dtype in FAST_FLOATS:
         return kernel(input, other)
-    return widened(kernel, *promote(input, other, floating=floating))
+    return widened(holomorphic.REPLACEMENTS.get(kernel, kernel), *promote(input, other, floating=floating))
 
 
 def scales(input: Any, other: Any) -> bool:

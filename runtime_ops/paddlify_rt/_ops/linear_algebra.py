@@ -222,6 +222,11 @@ def kron(input: Tensor, other: Tensor) -> Tensor:
 
 
 @op
+def _lengths(differences: Tensor, p: float) -> Tensor:
+    # The norm of order 0 would leave the gradient unset, where a distance gives zeros.
+    return linalg.vector_norm(differences, p, -1) if p else differences.abs().sign().sum(-1)
+
+
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _DISTANCE_MODES[0]) -> Tensor:
     if compute_mode not in _DISTANCE_MODES:
         raise ValueError(f"cdist: {compute_mode!r} is not a compute_mode")
@@ -229,7 +234,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _DISTANCE_
         raise RuntimeError("cdist needs p >= 0 and two sets of rows with the same length and dtype")
     few_rows = all(0 <= x.shape[-2] <= _DIRECT_DISTANCE_ROWS for x in (x1, x2))
     if p != 2 or compute_mode == _DISTANCE_MODES[2] or (few_rows and compute_mode == _DISTANCE_MODES[0]):
-        return linalg.vector_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1)
+        return _lengths(x1.unsqueeze(-2) - x2.unsqueeze(-3), p)
     # One product of padded rows, as in torch, so that near ties round the same way.
     squares1, squares2 = ((x * x).sum(-1, keepdim=True) for x in (x1, x2))
     left = rt.cat([x1 * -2, squares1, rt.ones_like(squares1)], -1)
@@ -243,7 +248,7 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
     if input.ndim != 2 or p < 0:
         raise RuntimeError("pdist needs a matrix and p >= 0")
     first, second = rt.triu_indices(input.shape[0], input.shape[0], 1)
-    return linalg.vector_norm(rt.index_select(input, 0, first) - rt.index_select(input, 0, second), p, -1)
+    return _lengths(rt.index_select(input, 0, first) - rt.index_select(input, 0, second), p)
 
 
 def _check_weights(name: str, weights: Tensor, count: int, floating: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops
 
-from .._core import kernels, native
+from .._core import holomorphic, kernels, native
 from .._core.dtypes import widened
 from .._core.registry import op
 from .._core.sizes import broadcast_sizes, rank, sizes
@@ -53,6 +53,8 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         # Paddle's backward pass fails on some mixes of broadcast batch dimensions.
         batch = broadcast_sizes(sizes(input)[:-2], sizes(other)[:-2])
         input, other = (kernels.broadcast(item, [*batch, *sizes(item)[-2:]]) for item in (input, other))
+    if input.dtype.is_complex:
+        return holomorphic.matmul(input, other)
     return widened(_C_ops.matmul, input, other, False, False)
 
 

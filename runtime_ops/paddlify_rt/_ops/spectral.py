@@ -7,6 +7,7 @@ import paddle
 import paddlify_rt as rt
 from paddlify_rt import fft
 from paddlify_rt._core import Tensor, exporting, op
+from paddlify_rt._core.gradients import with_linear_gradient
 
 __all__ = ["istft", "stft"]
 
@@ -31,6 +32,22 @@ def _padded(x: Tensor, before: int, after: int, mode: str = "constant") -> Tenso
     from paddlify_rt.nn.functional import pad  # nn loads on first use
 
     return pad(x, (before, after), mode) if before or after else x
+
+
+# Each of these two is the other's gradient, which Paddle could not differentiate again.
+def _frames(signal: Tensor, size: int, hop: int) -> Tensor:
+    length = signal.shape[-1]
+
+    def adjoint(grad: Tensor) -> Tensor:
+        covered = _overlapped(grad, hop)
+        return _padded(covered, 0, length - covered.shape[-1])
+
+    return with_linear_gradient(lambda x: paddle.signal.frame(x, size, hop), adjoint, signal)
+
+
+def _overlapped(frames: Tensor, hop: int) -> Tensor:
+    size = frames.shape[-2]
+    return with_linear_gradient(lambda x: paddle.signal.overlap_add(x, hop), lambda g: _frames(g, size, hop), frames)
 
 
 @op(method=True)
@@ -59,12 +76,12 @@ def stft(
         input = _padded(input, (n_fft - length) // 2, (n_fft - length) // 2)
     if isinstance(input.shape[-1], int) and 0 <= input.shape[-1] < n_fft:
         raise RuntimeError(f"stft: n_fft={n_fft} exceeds the signal's {input.shape[-1]} points")
-    frames = paddle.signal.frame(input, n_fft, hop).mT * window
+    frames = _frames(input, n_fft, hop).mT * window
     halved = not frames.is_complex() if onesided is None else onesided
     spectrum = (fft.rfft if halved else fft.fft)(frames, norm="ortho" if normalized else None).mT
     # Programs for torch 1.x leave return_complex out, and get the real pairs that they expect.
     as_complex = frames.is_complex() if return_complex is None else return_complex
-    return spectrum if as_complex else rt.view_as_real(spectrum)
+    return spectrum if as_complex else rt.view_as_real(spectrum).clone()
 
 
 @op(method=True)
@@ -95,7 +112,7 @@ def istft(
     weights = (window * window).unsqueeze(-1).expand(n_fft, input.size(-1))
     start = n_fft // 2 if center else 0
     kept = slice(start, (-start or None) if length is None else start + length)
-    signal, envelope = (paddle.signal.overlap_add(x, hop)[..., kept] for x in (frames, weights))
+    signal, envelope = (_overlapped(x, hop)[..., kept] for x in (frames, weights))
     if not exporting() and bool((envelope.abs() < 1e-11).any()):
         raise RuntimeError("istft: the overlapping windows leave a gap, so the signal cannot be recovered")
     return _padded(signal / envelope, 0, 0 if length is None else length - signal.size(-1))

@@ -5,7 +5,7 @@ import random
 import torch
 from torch import fft
 
-from support import exported, grads, raises, rand
+from support import exported, grads, raises, rand, second_order
 
 
 def signal(*shape, complex=False):
@@ -95,3 +95,17 @@ class Filter(torch.nn.Module):
 
 def case_export():
     return exported(Filter(), rand(2, 4, 6))
+
+
+def case_second_derivatives():
+    """Gradient penalties and physics losses differentiate through a filter twice."""
+    x = rand(3, 6, dtype=torch.float64)
+    yield "resampled", lambda: second_order(lambda a: fft.irfft2(fft.rfft2(a, norm="forward"), (4, 5)), x)
+    yield "filtered", lambda: second_order(lambda a, b: fft.irfft(fft.rfft(a) * fft.rfft(b)), x, x.flip(0))
+    for name, function in {
+        "products": lambda z: z * z[0] + z[:, :3] @ z + z[0, :3] @ z + (z @ z[1])[:, None] + z[0] / z,
+        "powers": lambda z: z**2 + z**3 + z.sqrt() + z.rsqrt() + z.reciprocal(),
+        "functions": lambda z: z.exp() + z.log() + z.sin() + z.cos() + z.tan() + z.tanh() + z.sigmoid(),
+    }.items():
+        yield name, lambda: second_order(lambda a: fft.irfft(function(fft.rfft(a) / 4 + (1 + 0.3j))) / 9, x)
+    yield "frames", lambda: second_order(lambda a: torch.istft(torch.stft(a, 4, 2, return_complex=True), 4, 2), x)
