@@ -15,7 +15,7 @@ from paddlify_rt._core import UnsupportedError
         (lambda: rt.jit.save(rt.nn.ReLU(), "model.pt"), "paddle.jit.save"),
         (lambda: rt.jit.load("model.pt"), "TorchScript"),
         (lambda: rt.distributed.init_process_group("gloo", world_size=2, rank=0), "only one process"),
-        (lambda: rt.optim.Adam([rt.zeros(1)], differentiable=True), "differentiable"),
+        (lambda: rt.optim.ASGD([rt.zeros(1)], rt.ones(1, requires_grad=True), differentiable=True).step(), "options"),
     ],
 )
 def test_what_would_change_results_is_refused(attempt, message):

@@ -44,19 +44,29 @@ def _set_grad(self: Tensor, value: Tensor | None) -> None:
     if value is not None:
         if value.dtype is not self.dtype or sizes(value) != sizes(self):
             raise RuntimeError("an assigned gradient must have the shape and dtype of its tensor")
-        memory = native.same_memory(value if native.is_contiguous(value) else kernels.clone(value))
+        value = value if native.is_contiguous(value) else kernels.clone(value)
+        memory = native.same_memory(value)
     if known is not None:
         # Only lets go of the memory: Paddle's setter would overwrite what earlier readers of .grad still hold.
         self.clear_gradient(False)
-    if value is not None:
+    self.__dict__.pop("_rt_inner_grad", None)
+    if value is not None and not native.is_leaf(self):
+        # Paddle sets the gradients of leaves only.
+        self.__dict__["_rt_inner_grad"] = value
+    elif value is not None:
         native.set_grad(self, memory)
-        self._unset_fake_empty()
+        if native.grad_fn(self) is not None:  # The result of an operation on frozen tensors has no node to tell.
+            self._unset_fake_empty()
         native.get_grad(self).get_tensor()._share_data_with(memory.get_tensor())
+        if not value.stop_gradient:
+            self.__dict__["_rt_grad_history"] = value
 
 
 def _get_grad(self: Tensor) -> Tensor | None:
     found = native.get_grad(self) if isinstance(self, Eager) else None
-    if found is None or not found.is_dense():
+    if found is None:
+        return self.__dict__.get("_rt_inner_grad") if isinstance(self, Eager) else None
+    if not found.is_dense():
         return found
     if not native.is_contiguous(found):
         # get_tensor() does not keep its owner alive, so the copy needs a name.

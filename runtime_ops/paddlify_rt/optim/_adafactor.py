@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from paddle import _C_ops as kernels
-
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor
 
+from . import _kernels as kernels
 from ._stepping import Options, ParameterwiseOptimizer, State, add_scaled_, advance, affine_, average_, zeros
 from .optimizer import ParamsT
 

@@ -1,29 +1,25 @@
-"""The loop and the arithmetic that the built-in optimizers share.
-
-Steps call Paddle's kernels directly: no gradient is recorded and all operands have one dtype, so torch's promotion
-and view rules, which cost more than a small kernel does, have nothing to decide.
-"""
+"""The loop and the arithmetic that the built-in optimizers share."""
 
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, Callable
 
 import paddle
-from paddle import _C_ops as kernels
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, is_tensor
 from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.write import memory_changed
 
+from . import _kernels as kernels
 from .optimizer import Optimizer, ParamsT, _get_scalar_dtype
 
 Options = dict[str, Any]
 State = dict[str, Any]
+_Conversion = Callable[[Tensor], Tensor]
 
 _COMPLEX = (paddle.complex64, paddle.complex128)
-_HALVES = (paddle.float16, paddle.bfloat16)
 _NON_NEGATIVE = (
     "lr",
     "eps",
@@ -45,7 +41,7 @@ def affine_(x: Tensor, factor: float, offset: float = 0.0) -> Tensor:
 
 
 def add_scaled_(x: Tensor, other: Tensor, factor: float) -> Tensor:
-    return kernels.add_(x, other if factor == 1 else affine(other, factor))
+    return kernels.add_(x, other if not is_tensor(factor) and factor == 1 else affine(other, factor))
 
 
 def average_(mean: Tensor, sample: Tensor, decay: float) -> Tensor:
@@ -69,7 +65,7 @@ def descend_(param: Tensor, numerator: Tensor, denominator: Tensor, rate: float)
 def with_decay(grad: Tensor, param: Tensor, options: Options) -> Tensor:
     """Apply weight decay: to the gradient, which is returned, or straight to the parameter if decoupled."""
     decay = options["weight_decay"]
-    if decay == 0:
+    if not is_tensor(decay) and decay == 0:
         return grad
     if options.get("decoupled_weight_decay"):
         affine_(param, 1 - options["lr"] * decay)
@@ -90,12 +86,6 @@ def check_betas(betas: Any) -> None:
     for index, beta in enumerate(betas):
         if not 0.0 <= beta < 1.0:
             raise ValueError(f"betas[{index}] must lie in [0, 1), but got {beta}")
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, (tuple, list)):
-        return [_plain(item) for item in value]
-    return value.item() if hasattr(value, "item") else value
 
 
 def _is_like(value: Any, like: Tensor) -> bool:
@@ -130,8 +120,8 @@ class ParameterwiseOptimizer(Optimizer):
             if (isinstance(value, numbers.Real) or is_tensor(value)) and not float(value) >= 0:
                 raise ValueError(f"{name} must not be negative, but got {value}")
         check_betas(defaults.get("betas", ()))
-        if defaults.get("differentiable"):
-            raise UnsupportedError(f"{type(self).__name__}(differentiable=True): steps are not recorded by autograd")
+        if defaults.get("fused") and (defaults.get("differentiable") or defaults.get("foreach")):
+            raise RuntimeError("fused excludes differentiable and foreach")
         super().__init__(params, defaults)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -150,13 +140,26 @@ class ParameterwiseOptimizer(Optimizer):
         if closure is not None:
             with rt.enable_grad():
                 loss = closure()
-        with rt.no_grad():
+        with rt.set_grad_enabled(bool(self.defaults.get("differentiable"))):
             for group in self.param_groups:
                 self._step_group(group)
         return loss
 
     def _options_of(self, group: Options) -> Options:
-        return {**self._implied_options, **{key: _plain(group[key]) for key in self.defaults if key in group}}
+        return self._completed({key: group[key] for key in self.defaults if key in group})
+
+    @classmethod
+    def _completed(cls, given: Options) -> Options:
+        def plain(value: Any) -> Any:
+            if isinstance(value, (tuple, list)):
+                return [plain(item) for item in value]
+            if not (is_tensor(value) and value.requires_grad and paddle.is_grad_enabled()):
+                return value.item() if hasattr(value, "item") else value
+            if not cls._differentiates_options:
+                raise UnsupportedError(f"{cls.__name__} gives no gradient to its options; SGD, Adam and AdamW do")
+            return value.reshape(())
+
+        return {"differentiable": False, **cls._implied_options, **{key: plain(value) for key, value in given.items()}}
 
     def _step_group(self, group: Options) -> None:
         options = self._options_of(group)
@@ -170,40 +173,44 @@ class ParameterwiseOptimizer(Optimizer):
 
     @classmethod
     def _apply(cls, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
-        if param.dtype in _HALVES and on_cpu(param):
-            cls._apply_in_float32(param, grad, state, options)
-            return
-        if options["maximize"]:
-            grad = affine(grad, -1.0)
-        if param.dtype in _COMPLEX and cls._splits_complex:
-            state = {key: _as_real(value, param) for key, value in state.items()}
-            cls._step_parameter(paddle.as_real(param), paddle.as_real(grad), state, options)
+        splits = param.dtype in _COMPLEX and cls._splits_complex
+        if param.dtype in kernels.HALVES and on_cpu(param):
+            cls._apply_to_copies(param, grad, state, options, lambda x: x.float(), lambda x: x.to(param.dtype))
+        elif splits and options["differentiable"]:
+            cls._apply_to_copies(param, grad, state, options, lambda x: rt.view_as_real(x).clone(), rt.view_as_complex)
         else:
-            cls._step_parameter(param, grad, state, options)
-        memory_changed(param)
+            grad = affine(grad, -1.0) if options["maximize"] else grad
+            if splits:
+                state = {key: _as_real(value, param) for key, value in state.items()}
+                cls._step_parameter(paddle.as_real(param), paddle.as_real(grad), state, options)
+            else:
+                cls._step_parameter(param, grad, state, options)
+            memory_changed(param)
 
     @classmethod
-    def _apply_in_float32(cls, param: Tensor, grad: Tensor, state: State, options: Options) -> None:
-        """Paddle has no half-precision arithmetic on a CPU, so results are rounded once a step."""
-        wide = param.detach().float()
-        wide_state = {key: value.float() if _is_like(value, param) else value for key, value in state.items()}
-        cls._apply(wide, grad.float(), wide_state, options)
-        param.copy_(wide)
-        for key, value in wide_state.items():
+    def _apply_to_copies(
+        cls, param: Tensor, grad: Tensor, state: State, options: Options, into: _Conversion, back: _Conversion
+    ) -> None:
+        """Step in another dtype. Half precision is thereby rounded once a step."""
+        copy = into(param)
+        copied_state = {key: into(value) if _is_like(value, param) else value for key, value in state.items()}
+        cls._apply(copy, into(grad), copied_state, options)
+        param.copy_(back(copy))
+        for key, value in copied_state.items():
             if state.get(key) is None:
-                state[key] = None if value is None else value.to(param.dtype)
+                state[key] = None if value is None else back(value)
             elif value is not state[key]:
-                state[key].copy_(value)
+                state[key].copy_(back(value))
 
     @classmethod
     def _apply_to_lists(
         cls, params: list[Tensor], grads: list[Any], states: dict[str, list[Any]], **given: Any
     ) -> None:
         """The functional form: a list for each key of the state, empty if the options leave that key unused."""
-        if given.get("differentiable") or given.get("grad_scale") is not None or given.get("found_inf") is not None:
-            raise UnsupportedError("functional optimizers do not support differentiable, grad_scale or found_inf")
-        options = {**cls._implied_options, **{key: _plain(value) for key, value in given.items()}}
-        with rt.no_grad():
+        if given.get("grad_scale") is not None or given.get("found_inf") is not None:
+            raise UnsupportedError("functional optimizers do not support grad_scale or found_inf")
+        with rt.set_grad_enabled(bool(given.get("differentiable")) and paddle.is_grad_enabled()):
+            options = cls._completed(given)
             for index, param in enumerate(params):
                 state = {key: values[index] for key, values in states.items() if values}
                 cls._apply(param, grads[index].to_dense(), state, options)
@@ -212,6 +219,7 @@ class ParameterwiseOptimizer(Optimizer):
 
     # Whether the real and imaginary parts of a complex parameter are optimised as separate numbers.
     _splits_complex = True
+    _differentiates_options = False
 
     def _state_of(self, param: Tensor, grad: Tensor, options: Options) -> State:
         state = self.state[param]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from paddle import _C_ops as kernels
-
 from paddlify_rt._core import Tensor
 
+from . import _kernels as kernels
 from ._stepping import Options, ParameterwiseOptimizer, State, advance, descend_, filled, root, with_decay
 from .optimizer import ParamsT
 

@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 import paddle
-from paddle import _C_ops as kernels
+from paddle import _C_ops
 
 from paddlify_rt._core import Tensor
 
+from . import _kernels as kernels
 from ._stepping import (
     Options,
     ParameterwiseOptimizer,
@@ -51,13 +52,15 @@ def _fused_step(param: Tensor, grad: Tensor, mean: Tensor, square: Tensor, step:
     """
     beta1, beta2 = (float(np.float32(beta)) for beta in options["betas"])
     correction = math.sqrt(1 - beta2**step)
-    rate = kernels.full([1], options["lr"] * correction / (1 - beta1**step), paddle.float32, param.place)
-    power = kernels.full([1], 0.0, paddle.float32, param.place)
+    rate = _C_ops.full([1], options["lr"] * correction / (1 - beta1**step), paddle.float32, param.place)
+    power = _C_ops.full([1], 0.0, paddle.float32, param.place)
     inputs = (param, grad, rate, mean, square, None, power, power, None, None)
-    kernels.adam_(*inputs, beta1, beta2, options["eps"] * correction, False, 1000, False, True, False)
+    _C_ops.adam_(*inputs, beta1, beta2, options["eps"] * correction, False, 1000, False, True, False)
 
 
 class Adam(ParameterwiseOptimizer):
+    _differentiates_options = True
+
     def __init__(
         self,
         params: ParamsT,
@@ -99,13 +102,21 @@ class Adam(ParameterwiseOptimizer):
         beta1, beta2 = options["betas"]
         grad = with_decay(grad, param, options)
         mean, square = state["exp_avg"], state["exp_avg_sq"]
-        if not options["amsgrad"] and _fits_fused_kernel(beta1, beta2, param, grad, mean, square):
+        if not (options["amsgrad"] or options["differentiable"]) and _fits_fused_kernel(
+            beta1, beta2, param, grad, mean, square
+        ):
             _fused_step(param, grad, mean, square, step, options)
             return
         average_(mean, grad, beta1)
         average_square_(square, grad, beta2)
         if options["amsgrad"]:
             square = kernels.assign_out_(kernels.maximum(state["max_exp_avg_sq"], square), state["max_exp_avg_sq"])
+        if options["differentiable"]:
+            # Here torch corrects the bias in the dtype of its counter, which shows in float64 parameters.
+            count = state["step"].clone()
+            spread = square.sqrt() / (1 - beta2**count).sqrt() + options["eps"]
+            descend_(param, mean, spread, options["lr"] / (1 - beta1**count))
+            return
         spread = root(square, options["eps"], 1 / math.sqrt(1 - beta2**step))
         descend_(param, mean, spread, options["lr"] / (1 - beta1**step))
 

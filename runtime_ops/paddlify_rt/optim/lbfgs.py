@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import paddle
-from paddle import _C_ops as kernels
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor
 
+from . import _kernels as kernels
 from ._line_search import Probe, WolfeSearch
 from ._stepping import State, add_scaled_, affine
 from .optimizer import Optimizer, ParamsT, _get_value
@@ -89,6 +89,7 @@ class LBFGS(Optimizer):
                 length *= min(1.0, 1.0 / grad.abs().sum().item())
             else:
                 self._remember(state, grad, options["history_size"])
+                state.setdefault("al", [None] * options["history_size"])
                 state["d"] = self._direction(state, grad)
             state.update(t=length, prev_flat_grad=grad, prev_loss=loss)
             direction = state["d"]
@@ -133,13 +134,13 @@ class LBFGS(Optimizer):
         """The two-loop recursion: minus the estimated inverse Hessian times the gradient."""
         history = [(y, s, ro.item()) for y, s, ro in zip(state["old_dirs"], state["old_stps"], state["ro"])]
         direction = affine(grad, -1.0)
-        weights = []
-        for change, move, ro in reversed(history):
-            weights.append(_dot(move, direction) * ro)
-            add_scaled_(direction, change, -weights[-1])
+        weights = state["al"]
+        for index, (change, move, ro) in reversed(list(enumerate(history))):
+            weights[index] = affine(kernels.dot(move, direction), ro)
+            add_scaled_(direction, change, -weights[index].item())
         direction = affine(direction, _get_value(state["H_diag"]))
-        for change, move, ro in history:
-            add_scaled_(direction, move, weights.pop() - _dot(change, direction) * ro)
+        for weight, (change, move, ro) in zip(weights, history):
+            add_scaled_(direction, move, weight.item() - _dot(change, direction) * ro)
         return direction
 
     def _prober(self, closure: Callable[[], Any], direction: Tensor) -> Callable[[float], Probe]:

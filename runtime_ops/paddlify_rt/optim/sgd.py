@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from paddle import _C_ops as kernels
-
 from paddlify_rt._core import Tensor
 
+from . import _kernels as kernels
 from ._stepping import Options, ParameterwiseOptimizer, State, add_scaled_, affine, affine_, with_decay
 from .optimizer import ParamsT
 
@@ -14,6 +13,7 @@ __all__ = ["SGD", "sgd"]
 
 class SGD(ParameterwiseOptimizer):
     _splits_complex = False
+    _differentiates_options = True
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class SGD(ParameterwiseOptimizer):
         if momentum != 0:
             velocity = state.get("momentum_buffer")
             if velocity is None:
-                velocity = state["momentum_buffer"] = affine(grad, 1.0)
+                velocity = state["momentum_buffer"] = affine(grad.detach(), 1.0)
             else:
                 add_scaled_(affine_(velocity, momentum), grad, 1 - options["dampening"])
             grad = kernels.add_(affine(velocity, momentum), grad) if options["nesterov"] else velocity

@@ -9,7 +9,7 @@ from torch import nn, optim
 from torch.optim.adam import Adam
 from torch.optim.optimizer import Optimizer, register_optimizer_step_pre_hook, required
 
-from support import raises, rand
+from support import grads, raises, rand
 
 SETTINGS = {
     "SGD": [{}, {"momentum": 0.9}, {"momentum": 0.8, "nesterov": True}, {"momentum": 0.5, "dampening": 0.3}],
@@ -389,3 +389,24 @@ def case_borrowed_state():
     with optim.preserve_state_dtype_on_load():
         wider.load_state_dict(state)
     return params, state, own.param_groups, own.state_dict(), mismatch, wider.state_dict()
+
+
+def case_a_frozen_result_takes_a_gradient():
+    param = rand(3) * 2
+    return train(optim.SGD([param], lr=0.1), 2)
+
+
+def case_steps_that_autograd_records():
+    def unroll(kind, options, start, rate, decay):
+        param = start.clone()
+        optimizer = kind([param], lr=rate, weight_decay=decay, differentiable=True, **options)
+        # torch cannot differentiate a second step with respect to its options.
+        for _ in range(1 if torch.is_tensor(rate) else 3):
+            param.grad = param.clone().sin()
+            optimizer.step()
+        return param
+
+    for kind, options in [(optim.SGD, {"momentum": 0.5}), (optim.Adam, {"amsgrad": True}), (optim.AdamW, {})]:
+        inputs = rand(3).double(), torch.tensor(0.1).double(), torch.tensor(0.2).double()
+        yield kind.__name__, lambda: grads(lambda *inputs: unroll(kind, options, *inputs), *inputs)
+    yield "unrolled", lambda: grads(lambda start: unroll(optim.SGD, {"momentum": 0.5}, start, 0.1, 0.2), rand(3))
