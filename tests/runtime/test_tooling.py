@@ -70,6 +70,11 @@ def test_a_video_is_a_gif_of_its_clips(tmp_path):
         assert np.asarray(video.convert("L")).tolist() == [[20, 40, 60, 0]]
 
 
+class Pipe(rt.utils.data.IterDataPipe):
+    def __iter__(self):
+        yield 1
+
+
 def deep_png():
     file = io.BytesIO()
     Image.fromarray(np.ones((2, 2), np.uint16)).save(file, "PNG")
@@ -81,7 +86,7 @@ def deep_png():
     [
         (lambda: rt.ops.image.decode_png(deep_png(), 0), "16-bit"),
         (lambda: rt.serialization.set_default_mmap_options(mmap.MAP_SHARED), "MAP_SHARED"),
-        (lambda: rt.utils.data.DataLoader(rt.utils.data.IterDataPipe(), shuffle=True), "within the pipe"),
+        (lambda: rt.utils.data.DataLoader(Pipe(), shuffle=True), "within the pipe"),
     ],
 )
 def test_refusals(attempt, message):

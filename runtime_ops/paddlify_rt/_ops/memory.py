@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-import mmap
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,10 @@ import paddle
 from paddle import _C_ops
 from paddle.base.framework import EagerParamBase
 
-from .._core import kernels, native, views
+from .._core import kernels, native, shared_memory, views
 from .._core.arrays import from_array, to_array
 from .._core.callers import called_by_paddle
-from .._core.devices import device_of, finish, on_cpu
+from .._core.devices import device_of, finish
 from .._core.dtypes import NAME, as_dtype, cast
 from .._core.errors import UnsupportedError
 from .._core.parameters import make_parameter
@@ -24,7 +23,6 @@ from .._core.sizes import rank, shape_args, sizes
 from .._core.tensors import Eager, Tensor, is_tensor, set_requires_grad
 from .._core.write import assign, point_at, set_data, write
 from ..storage import TypedStorage, UntypedStorage
-from .creation import from_numpy
 
 __all__ = ["TypedStorage", "UntypedStorage", "detach", "fill", "fill_", "zero_"]
 
@@ -175,18 +173,11 @@ def _const_data_ptr(self: Tensor) -> int:
 
 @method("share_memory_")
 def _share_memory_(self: Tensor) -> Tensor:
-    """Move to memory that processes forked from now on share."""
-    if on_cpu(self) and not _is_shared(self) and sizes(self).numel():
-        pages = mmap.mmap(-1, self.nbytes)
-        shared = from_numpy(np.frombuffer(pages, np.uint8)).view(self.dtype).view(sizes(self))
-        set_data(self, write(shared, native.detach(self)))
-        self.__dict__["_rt_shared_at"] = self.data_ptr()
+    shared_memory.share(self)
     return self
 
 
-@method("is_shared")
-def _is_shared(self: Tensor) -> bool:
-    return self.__dict__.get("_rt_shared_at") == self.data_ptr() or not on_cpu(self)
+method("is_shared")(shared_memory.is_shared)
 
 
 def _attributes(tensor: Tensor) -> dict[str, Any]:

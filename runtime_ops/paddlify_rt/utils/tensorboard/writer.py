@@ -46,7 +46,8 @@ class FileWriter:
             raise UnsupportedError(f"events are written to local folders only, not to {self._log_dir}")
         os.makedirs(self._log_dir, exist_ok=True)
         name = f"events.out.tfevents.{int(time.time()):010}.{socket.gethostname()}.{os.getpid()}.{next(_file_numbers)}"
-        self._records = RecordWriter(Path(self._log_dir, name + filename_suffix).open("wb"))
+        file = Path(self._log_dir, name + filename_suffix).open("wb")  # noqa: SIM115
+        self._records = RecordWriter(file)
         self._add_event({_VERSION: _FILE_VERSION})
 
     def _add_event(self, fields: dict[int, Any], step: Any = None, walltime: float | None = None) -> None:
