@@ -44,6 +44,15 @@ def test_tangents_fall_back_on_rows_and_are_refused_for_too_many(function):
         func.jvp(function, (rt.zeros(5000),), (rt.ones(5000),))
 
 
+def test_a_third_derivative_of_a_convolution_is_refused_outside_transforms():
+    x = rt.rand(1, 1, 3, 3, requires_grad=True)
+    y = rt.nn.functional.conv2d(x, rt.rand(1, 1, 2, 2)).exp()
+    for _ in range(2):
+        (y,) = rt.autograd.grad((y * y).sum(), x, create_graph=True)
+    with pytest.raises(rt.UnsupportedError, match="third derivative"):
+        y.sum().backward()
+
+
 def test_no_grad_that_stops_a_tangent_warns():
     with pytest.warns(UserWarning, match="stops tangents"):
         func.jvp(rt.no_grad()(lambda x: x * 2), (rt.ones(2),), (rt.ones(2),))

@@ -19,7 +19,7 @@ import contextlib
 import functools
 import threading
 import weakref
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Callable
 
 import paddle
@@ -95,19 +95,8 @@ class _Node:
         return _C_ops.full(*blank)
 
 
-# The live nodes that have a complex output, which cannot be told from Paddle's graph.
-complex_nodes: weakref.WeakSet[_Node] = weakref.WeakSet()
-
-
-def behind(tensors: Sequence[Tensor], known: Container[int] = ()) -> dict[int, Any]:
-    """Paddle's nodes in the history of the tensors, by address, as far as those that are `known`."""
-    pending, found = [native.grad_fn(tensor) for tensor in tensors if not tensor.stop_gradient], {}
-    while pending:
-        node = pending.pop()
-        if node is not None and (address := node.node_ptr()) not in found and address not in known:
-            found[address] = node
-            pending += node.next_functions
-    return found
+# By the address of Paddle's node, the taps of complex outputs, which Paddle's graph does not tell from others.
+complex_taps: weakref.WeakValueDictionary[int, _Node] = weakref.WeakValueDictionary()
 
 
 def keep_gradient_unset(leaf: Tensor) -> None:
@@ -153,7 +142,7 @@ def attach(values: Sequence[Tensor], sources: Sequence[Tensor], backward: Backwa
     for slot, value in enumerate(values):
         tap = _C_ops.assign(hub) if value.dtype is hub.dtype else _C_ops.cast(hub, value.dtype)
         if value.dtype.is_complex:
-            complex_nodes.add(node)
+            complex_taps[native.grad_fn(tap).node_ptr()] = node
         tap._register_grad_hook(functools.partial(node.at_tap, slot))
         tap._set_impl(native.same_memory(value))
         outputs.append(alias_of(tap, value))

@@ -15,12 +15,14 @@ import numpy as np
 
 import paddlify_rt as rt
 
-from .._core import kernels, native, nodes
+from .._core import kernels, native
 from .._core.dtypes import COMPLEX, ITEM_SIZE, KIND, cast
 from .._core.errors import UnsupportedError
+from .._core.history import behind
 from .._core.sizes import sizes
 from .._core.tensors import Tensor
 from ._engine import differentiate
+from ._higher_order import refusing_more
 from ._levels import Level, state
 from .grad_mode import enable_grad, is_grad_enabled, no_grad
 
@@ -52,14 +54,6 @@ def _lacks_derivative(error: Exception) -> bool:
     return isinstance(error, UnsupportedError) or "doesn't have any grad op" in str(error)
 
 
-def _refusing_more(found: Parts, sources: list[Tensor], reason: str) -> Parts:
-    def refuse(gradients: list[Any]) -> list[Any]:
-        with nodes.user_callback():
-            raise UnsupportedError(f"this derivative cannot be differentiated again: {reason}")
-
-    return [None if part is None else nodes.attach([part], sources, refuse)[0] for part in found]
-
-
 class Derivative:
     def __init__(self, level: Level, outputs: Sequence[Tensor]) -> None:
         self.level, self.sources, self.outputs = level, list(level.sources), list(outputs)
@@ -75,8 +69,8 @@ class Derivative:
         found = differentiate(list(ends), list(starts), seeds, True, history)
         if history:
             # Paddle makes a leaf of each constant gradient that it computes along the way.
-            earlier = nodes.behind([*ends, *seeds])
-            self.level.adopt_leaves(nodes.behind([part for part in found if part is not None], earlier))
+            earlier = behind([*ends, *seeds])
+            self.level.adopt_leaves(behind([part for part in found if part is not None], earlier))
         return found
 
     def _apply(self, ends: Sequence[Any], starts: Sequence[Tensor], seeds: Sequence[Any]) -> Parts:
@@ -90,7 +84,7 @@ class Derivative:
                 raise
             # Most such results are never differentiated again, so the refusal can wait.
             tracked += [output for output in self.outputs if not output.stop_gradient]
-            return _refusing_more(self._pass(ends, starts, seeds, False), tracked, str(error))
+            return refusing_more(self._pass(ends, starts, seeds, False), tracked, str(error))
 
     def pull(self, cotangents: Sequence[Any]) -> Parts:
         """The product of a vector with the Jacobian: a part for each source."""

@@ -16,7 +16,7 @@ from .._core.dtypes import cast
 from .._core.errors import UnsupportedError
 from .._core.sizes import sizes
 from .._core.tensors import Eager, Tensor, gradient_keepers, is_tensor
-from ._higher_order import to_any_order
+from ._higher_order import recorded_pass
 from ._levels import carrying_tangents
 from .grad_mode import set_grad_enabled
 
@@ -125,9 +125,12 @@ def differentiate(
         ends = [kernels.reshape(output, sizes(output)) for output in outputs]
     keep = retain_graph or reuse.may_run_again()
     passed = [tensor for tensor in distinct if not tensor.is_leaf] if len(distinct) > 1 and not create_graph else []
-    orders = to_any_order(ends, distinct) if create_graph else contextlib.nullcontext()
-    with _backward_pass(create_graph, keep), _only_partial_pass(), orders, _copying_gradients(passed) as copies:
-        found = paddle.grad(ends, distinct, seeds, keep, create_graph, allow_unused=True)
+
+    def run(targets: list[Tensor]) -> list[Any]:
+        return paddle.grad(ends, targets, seeds, keep, create_graph, allow_unused=True)
+
+    with _backward_pass(create_graph, keep), _only_partial_pass(), _copying_gradients(passed) as copies:
+        found = recorded_pass(ends, distinct, run) if create_graph else run(distinct)
     by_input = {id(tensor): copies.get(id(tensor), result) for tensor, result in zip(distinct, found)}
     results = [by_input[id(tensor)] for tensor in inputs]
     return [result if result is None or create_graph else native.detach(result) for result in results]

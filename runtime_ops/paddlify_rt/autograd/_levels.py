@@ -14,7 +14,7 @@ from typing import Any
 
 from paddle.base import core
 
-from .._core import kernels, native, nodes
+from .._core import history, kernels, native
 from .._core.dtypes import FLOAT, KIND
 from .._core.errors import UnsupportedError
 from .._core.saved import own_handle
@@ -61,7 +61,7 @@ class Level:
     def new_leaf(self, value: Tensor) -> Tensor:
         leaf = native.detach(value)
         leaf.stop_gradient = False
-        self.adopt_leaves(nodes.behind([leaf]))
+        self.adopt_leaves(history.behind([leaf]))
         return leaf
 
     def adopt_leaves(self, found: dict[int, Any]) -> None:
@@ -84,17 +84,10 @@ class Level:
         """Whether the history of `tensor` matters beyond this level. `cleared` collects nodes whose does not."""
         if tensor.stop_gradient or not self.keeps_history:
             return False
-        pending, seen = [native.grad_fn(tensor)], set()
-        while pending:
-            node = pending.pop()
-            if node is None or (address := node.node_ptr()) in seen or address in cleared:
-                continue
-            if node.name() == _LEAF and address not in self._own_leaves:
-                return True
-            seen.add(address)
-            pending += node.next_functions
-        cleared |= seen
-        return False
+        return history.leads_to(native.grad_fn(tensor), self._is_foreign_leaf, cleared)
+
+    def _is_foreign_leaf(self, node: Any) -> bool:
+        return node.name() == _LEAF and node.node_ptr() not in self._own_leaves
 
     def release(self, values: Sequence[Any]) -> list[Any]:
         """The values as the caller gets them."""

@@ -155,6 +155,15 @@ def case_high_orders():
     yield "complex", lambda: through_complex(leaf(3, 2))
 
 
+def case_second_derivative_by_a_later_layer_alone():
+    def slopes(x, first, second):
+        hidden = x.sin()
+        output = nn.functional.conv2d(hidden, first) * nn.functional.conv2d(hidden, second)
+        return autograd.grad(output.tanh().sum(), (first, second), create_graph=True)
+
+    return grads(slopes, leaf(1, 2, 3, 3), leaf(2, 2, 2, 2), leaf(2, 2, 2, 2))
+
+
 def case_saved_tensor_hooks():
     x, y = rand(3), rand(3)
 

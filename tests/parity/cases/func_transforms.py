@@ -212,6 +212,18 @@ def case_jvp_of_a_transformer_block():
     return output, tangent, [p.grad for p in block.parameters()]
 
 
+def case_training_through_a_tangent():
+    def network(x, first, second):
+        hidden = F.conv2d(x, first, stride=(2, 1), padding=1, groups=2).tanh()
+        hidden = torch.cat([F.avg_pool2d(hidden, 2, 1), torch.ones(1, 1, 1, 4, dtype=x.dtype)], 1)
+        return torch.stack([F.conv1d(hidden[:, :, 0], second, padding=1).sin(), x.new_ones(1, 3, 5)])
+
+    def tangent(*inputs):
+        return jvp(network, inputs, tuple(tensor.cos() for tensor in inputs))[1]
+
+    return grads(tangent, double(1, 2, 3, 4), double(4, 1, 2, 2), double(3, 5, 2))
+
+
 def case_utilities():
     def mutating(x):
         doubled = x * 2

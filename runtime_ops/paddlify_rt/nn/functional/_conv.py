@@ -10,7 +10,8 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast
-from paddlify_rt._core.gradients import building_higher_order, with_gradient
+from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
+from paddlify_rt._core.history import needs_both_gradients
 from paddlify_rt.autograd import _levels
 
 from ._common import Ints, as_batch, channel_vector, has_values, kernel_axes, packed, per_axis, require_same_dtype
@@ -119,7 +120,9 @@ def _convolve(x: Tensor, weight: Tensor, geometry: _Geometry) -> Tensor:
     if x.ndim == 5:
         return _C_ops.conv3d(x, weight, *arguments)
     if not x.stop_gradient or 0 in x.shape:
-        return _C_ops.conv2d(x, weight, *arguments)
+        output = _C_ops.conv2d(x, weight, *arguments)
+        both = paddle.in_dynamic_mode() and needs_gradient(x) and needs_gradient(weight)
+        return needs_both_gradients(output, x) if both else output
 
     # When the input needs no gradient, Paddle's second derivative loses the weight's.
     def backward(grad: Tensor, x: Tensor, weight: Tensor) -> tuple[None, Tensor]:
