@@ -10,6 +10,7 @@ from paddle.base import core, framework
 
 from . import native, nodes
 from .errors import UnsupportedError
+from .releases import PaddleDevice
 from .tensors import Eager, Tensor, set_requires_grad
 
 _TYPES = ("cpu", "cuda", "meta", "mps", "xpu", "xla", "npu", "hpu", "mtia", "lazy", "privateuseone")
@@ -21,7 +22,7 @@ _entered: list[device] = []
 _default: list[Any] = [None]
 
 
-class device(paddle.device.Device):
+class device(PaddleDevice):  # type: ignore[misc]
     """A device name. Like Paddle's own, it is also a string."""
 
     _dev_type: str

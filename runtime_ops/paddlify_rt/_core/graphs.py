@@ -12,11 +12,11 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops
 from paddle.jit import dy2static
-from paddle.jit.dy2static.parameter_recorder import _global_inplace_map
 from paddle.jit.dy2static.program_translator import SymbolicStaticFunction
 
 from .callers import MARKER, called_by_converted
 from .errors import UnsupportedError
+from .releases import graph_writes
 from .sizes import sizes
 from .tensors import TENSOR_TYPES, Tensor, Value
 
@@ -48,7 +48,7 @@ def rebind(target: Tensor, value: Tensor) -> None:
         )
     elif source is not None and source.name() == "pd_op.data":
         # Paddle keeps this very object as the graph's input, so it has to stay as it is.
-        _global_inplace_map.add(program, target, value)
+        graph_writes.add(program, target, value)
     else:
         target.value_assign(value)
 

@@ -10,6 +10,7 @@ from typing import Any
 import paddle
 
 from . import native
+from .releases import PADDLE_SIZES
 from .tensors import Eager, Tensor, Value, notes
 
 
@@ -39,7 +40,7 @@ class Size(tuple):  # type: ignore[type-arg]
     __rmul__ = __mul__
 
     def __eq__(self, other: object) -> Any:
-        if isinstance(other, paddle.Size):
+        if isinstance(other, PADDLE_SIZES):
             other = tuple(other)
         if not isinstance(other, tuple):
             return NotImplemented

@@ -12,6 +12,7 @@ from .._core.devices import device_of, move, set_default_device
 from .._core.dtypes import as_dtype, cast, get_default_dtype, set_default_dtype
 from .._core.errors import UnsupportedError
 from .._core.registry import CALL_SITE_METHODS, attribute, extend, method
+from .._core.releases import PADDLE_SIZES
 from .._core.sizes import Size
 from .._core.tensors import TENSOR_TYPES, Eager, Sparse, Value, is_tensor
 from .creation import empty, from_numpy, tensor
@@ -33,7 +34,7 @@ def _construct(args: tuple[Any, ...], dtype: Any, device: Any) -> Any:
     """The old constructors take sizes, data, or a tensor to share."""
     if len(args) == 1 and is_tensor(args[0]):
         return move(cast(args[0], dtype), device)[...]
-    if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], (Size, paddle.Size)):
+    if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], (Size, *PADDLE_SIZES)):
         if getattr(args[0], "dtype", None) == str(dtype).split(".")[-1] and device in (None, "cpu"):
             return from_numpy(args[0])
         return tensor(args[0], dtype=dtype, device=device)
