@@ -77,6 +77,7 @@ bool apply_rules(FileContext& file, const ExternalChain& chain, const std::vecto
     const auto bound = rule.signature.bind(arguments, file.rules.keyword_aliases);
     if (!bound) continue;
     for (const Case& candidate : rule.cases) {
+      if (candidate.only_in_with && !call.parent().is(Syntax::WithItem)) continue;
       if (candidate.applies(rule.signature, *bound) && apply_case(file, chain, rule, candidate, *bound)) return true;
     }
   }

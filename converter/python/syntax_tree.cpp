@@ -47,6 +47,7 @@ Syntax syntax_named(std::string_view name) {
       {Try, "try_statement"},
       {Except, "except_clause"},
       {Compound, "while_statement with_statement match_statement"},
+      {WithItem, "with_item"},
       {AsPattern, "as_pattern"},
       {AsTarget, "as_pattern_target"},
       {TargetList, "pattern_list tuple_pattern list_pattern"},

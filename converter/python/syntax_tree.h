@@ -44,6 +44,7 @@ enum class Syntax : uint8_t {
   Try,
   Except,
   Compound,
+  WithItem,
   AsPattern,
   AsTarget,
   TargetList,

@@ -86,8 +86,12 @@ Condition load_condition(size_t parameter, const Json& value) {
 }
 
 Case load_case(const Json& entry, const Signature& signature, const std::vector<std::string>& modules) {
-  check_keys(entry, {"emit"}, {"when"});
+  check_keys(entry, {"emit"}, {"when", "context"});
   Case result{{}, CallTemplate(text(entry.at("emit")), signature, modules), text(entry.at("emit"))};
+  if (entry.contains("context")) {
+    if (text(entry.at("context")) != "with") throw UserError("'context' can only be \"with\"");
+    result.only_in_with = true;
+  }
   if (entry.contains("when")) {
     for (const auto& [name, value] : object(entry.at("when"))) {
       const auto index = signature.index_of(name);

@@ -35,6 +35,7 @@ struct Case {
   std::vector<Condition> conditions;
   CallTemplate emit;
   std::string emit_text;
+  bool only_in_with = false;  // The call must be entered at once by a `with` statement.
 
   bool applies(const Signature& signature, const BoundArguments& bound) const;
 };
