@@ -56,6 +56,10 @@ def test_every_name_has_an_example_that_the_converter_really_gives(project, docs
         assert english == examples_in(project.out / f"{family}.zh.html")
         examples.update(english)
     assert examples.keys() == api.keys()
+    files = [json.loads(path.read_text()) for path in (repository / "mappings").glob("manual*.json")]
+    explained = {name for file in files for group in file["manual"] for name in group["names"]}
+    manual = {*re.findall(r'^"(\S+) manual', (project.out / "names.js").read_text(), re.MULTILINE)}
+    assert manual & api.keys() == explained & api.keys()
 
     project.write({f"{name.replace('.', '-')}.py": before for name, (before, _) in examples.items()})
     assert project.run("convert", project.src, "-o", project.root / "converted").returncode == 1

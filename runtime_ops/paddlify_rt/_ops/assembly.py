@@ -18,7 +18,7 @@ from .._core.gradients import needs_gradient, with_adjoint
 from .._core.registry import method, op
 from .._core.reuse import saving_nothing
 from .._core.sizes import as_index, rank, shape_args, sizes, wrap_dim, wrap_dims
-from .._core.tensors import Eager, Sparse, Tensor, Value, is_tensor
+from .._core.tensors import Eager, Sparse, Tensor, Value, exporting, is_tensor
 from .shapes import atleast_1d, atleast_2d, atleast_3d, broadcast_to
 
 __all__ = [
@@ -57,6 +57,23 @@ def _sparse(tensors: Any) -> bool:
     return isinstance(tensors, (list, tuple)) and len(tensors) > 0 and isinstance(tensors[0], Sparse)
 
 
+def _thawed(tensor: Tensor) -> Tensor:
+    twin = native.same_memory(tensor)
+    twin.stop_gradient = False
+    return twin
+
+
+def _concat(tensors: list[Tensor], axis: int) -> Tensor:
+    if not needs_gradient(*tensors) or exporting():
+        return _C_ops.concat(tensors, axis)
+    # Paddle's second derivative fails unless every part got a first one.
+    parts = [_thawed(tensor) if tensor.stop_gradient else tensor for tensor in tensors]
+    if parts[0].dtype is paddle.bfloat16:
+        # Paddle's CPU build has no gradient for this dtype.
+        return widened(lambda *wide: _C_ops.concat(list(wide), axis), *parts)
+    return _C_ops.concat(parts, axis)
+
+
 @op
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     if _sparse(tensors):
@@ -73,10 +90,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
         raise RuntimeError("0-d tensors cannot be concatenated; use stack")
     axis = 0 if native.dims(tensors[0]) == [0] else wrap_dim(dim, rank(tensors[0]))
     _check_shapes("cat", tensors, axis)
-    if tensors[0].dtype is paddle.bfloat16 and needs_gradient(*tensors):
-        # Paddle's CPU build has no gradient for this dtype.
-        return saving_nothing(widened(lambda *parts: _C_ops.concat(list(parts), axis), *tensors), tensors)
-    return saving_nothing(_C_ops.concat(tensors, axis), tensors)
+    return saving_nothing(_concat(tensors, axis), tensors)
 
 
 concat = concatenate = cat

@@ -87,7 +87,7 @@ def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Ten
 
 def _edges(values: np.ndarray, bins: Any, span: Any, like: Tensor) -> Tensor:
     if is_tensor(bins):
-        return kernels.clone(native.detach(bins))
+        return bins
     if bins <= 0:
         raise RuntimeError(f"a histogram needs at least one bin, not {bins}")
     return linspace(*_span(values, span, margin=0.5), bins + 1, dtype=like.dtype, device=like.device)
@@ -126,10 +126,7 @@ def histogramdd(input: Tensor, bins: Any, range: Any = None, weight: Tensor = No
     edges = [_edges(*each, input) for each in zip(columns, bins, spans)]
     counts = _counts(columns, list(map(to_array, edges)), None if weight is None else to_array(weight).ravel(), density)
     sources = [item for item in (input, weight, *bins) if is_tensor(item)]
-    hist, *edges = (
-        without_derivative("histogram", part, *sources)
-        for part in (cast(from_array(counts, input), input.dtype), *edges)
-    )
+    hist = without_derivative("histogram", cast(from_array(counts, input), input.dtype), *sources)
     return named_result("histogramdd", "hist bin_edges")(hist, tuple(edges))
 
 
@@ -138,4 +135,5 @@ def histogram(
     input: Tensor, bins: Any = 100, *, range: Any = None, weight: Tensor = None, density: bool = False
 ) -> Any:
     counts, (edges,) = histogramdd(kernels.flat(input).unsqueeze(1), [bins], range, weight, density)
+    edges = without_derivative("histogram", kernels.clone(native.detach(edges)), counts)
     return named_result("histogram", "hist bin_edges")(counts, edges)

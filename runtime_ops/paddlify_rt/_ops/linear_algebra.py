@@ -266,13 +266,14 @@ def cov(
         raise RuntimeError("cov needs numbers in at most 2 dimensions")
     rows = input if input.ndim == 2 else input.reshape(1, -1)
     rows = rows if rows.is_floating_point() or rows.is_complex() else cast(rows, rt.get_default_dtype())
-    weights = rt.ones_like(rows[0].detach().abs())
+    # The weights are summed in their own dtype, as in torch.
+    weights = rows.new_ones(sizes(rows)[1], dtype=paddle.int64)
     for name, given in (("fweights", fweights), ("aweights", aweights)):
         if given is not None:
             _check_weights(name, given, rows.shape[1], floating=given is aweights)
             weights = weights * given
     total = weights.sum()
-    freedom = total - correction * (1 if aweights is None else (weights * aweights).sum() / total)
+    freedom = total - (correction if aweights is None else correction * (weights * aweights).sum() / total)
     centred = rows - (rows * weights).sum(1, keepdim=True) / total
     return ((centred @ adjoint(centred * weights)) / rt.clamp(freedom, min=0)).squeeze()
 

@@ -49,6 +49,7 @@ _SLOPES: dict[str, Kernel] = {
     "erf": lambda x: 2 / math.sqrt(math.pi) * (-x * x).exp(),
     "erfinv": lambda x: math.sqrt(math.pi) / 2 * x.erfinv().square().exp(),
     "expm1": lambda x: x.exp(),
+    "i0": lambda x: _i1(x),
     "lgamma": lambda x: x.digamma(),
     "log10": lambda x: 1 / (x * math.log(10)),
     "log1p": lambda x: 1 / (x + 1),
@@ -143,6 +144,12 @@ def _erfc(input: Tensor) -> Tensor:
     return with_gradient_of(value, 1 - erf(input))
 
 
+def _i1(input: Tensor) -> Tensor:
+    from ..special import i1  # which builds on this module
+
+    return i1(input)
+
+
 def _trigamma(input: Tensor) -> Tensor:
     # Paddle's kernel is wrong at some negative values, so those are reflected.
     mirrored = _C_ops.polygamma(choose(input < 0.5, 1 - input, input), 1)
@@ -151,7 +158,7 @@ def _trigamma(input: Tensor) -> Tensor:
 
 def _polygamma(input: Tensor, n: int) -> Tensor:
     kernel = {0: _C_ops.digamma, 1: _trigamma}.get(n, lambda x: _C_ops.polygamma(x, n))
-    return with_gradient(kernel, lambda grad, x: grad * _polygamma(x, n + 1), input)
+    return with_gradient(lambda x: widened(kernel, x), lambda grad, x: grad * _polygamma(x, n + 1), input)
 
 
 def _reciprocal(input: Tensor) -> Tensor:
@@ -292,7 +299,7 @@ def logit(input: Tensor, eps: float | None = None) -> Tensor:
 def polygamma(n: int, input: Tensor) -> Tensor:
     if n < 0:
         raise RuntimeError(f"polygamma needs an order of at least 0, got {n}")
-    return widened(_polygamma, to_float(input), n)
+    return _polygamma(to_float(input), n)
 
 
 op(lambda input, n: polygamma(n, input), name="polygamma", method=True, inplace=True)

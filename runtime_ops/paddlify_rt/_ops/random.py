@@ -224,7 +224,7 @@ def multinomial(
         # An exponential race: the categories in order of arrival are a sample without replacement.
         waits = draw_in_order(input, memory_order(input), lambda shape: draws.exponential(stream, shape, input.dtype))
         speeds = draws.host_array(draws.host_tensor(weights / draws.host_array(waits), input.dtype))
-        picks = speeds.argmax(-1)[..., None] if count == 1 else np.argsort(-speeds, -1, kind="stable")[..., :count]
+        picks = speeds.argmax(-1)[..., None] if count == 1 else rt.from_numpy(speeds).topk(count).indices.numpy()
     else:
         edges = np.cumsum(np.atleast_2d(weights), -1)
         edges /= edges[:, -1:]

@@ -7,6 +7,7 @@ from typing import Any
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, op, promote, to_float
+from paddlify_rt._core.gradients import with_gradient
 from paddlify_rt.special._elementwise import elementwise
 
 _ROOT_TWO = math.sqrt(2)
@@ -58,8 +59,15 @@ def ndtr(input: Tensor) -> Tensor:
     return (1 + rt.erf(to_float(input) / _ROOT_TWO)) * 0.5
 
 
-@op
-def xlog1py(input: Any, other: Any) -> Tensor:
-    x, y = promote(input, other, floating=True)
+def _xlog1py(x: Tensor, y: Tensor) -> Tensor:
     # Where x is zero the product is zero, even if the logarithm is not finite.
     return x * rt.log1p(rt.where((x == 0) & ((y <= -1) | (y == math.inf)), 0.0, y))
+
+
+def _xlog1py_gradients(grad: Tensor, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    return rt.where((x == 0) & (y <= -1), 0.0, xlog1py(grad, y)), grad * x / (y + 1)
+
+
+@op
+def xlog1py(input: Any, other: Any) -> Tensor:
+    return with_gradient(_xlog1py, _xlog1py_gradients, *rt.broadcast_tensors(*promote(input, other, floating=True)))

@@ -158,6 +158,8 @@ def _exponential_unit(x: Tensor, alpha: float, rate: float) -> Tensor:
         return rt.where(positive, x, _C_ops.expm1(rt.where(positive, 0.0, x) * rate) * alpha)
 
     def backward(grad: Tensor, x: Tensor) -> Tensor:
+        if alpha == 1 and rate == 1 and not building_higher_order():
+            return _C_ops.elu_grad(x, value(x), grad, 1.0)
         positive = x > 0
         return rt.where(positive, grad, grad * _C_ops.exp(rt.where(positive, 0.0, x) * rate) * (alpha * rate))
 
