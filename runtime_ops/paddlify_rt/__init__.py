@@ -54,6 +54,7 @@ from ._ops.autocasting import *
 from ._ops.settings import *
 from ._ops.streams import *
 from ._ops.printing import *
+from ._ops import native_calls as _native_calls  # noqa: F401
 from . import __config__ as __config__
 from ._conversion_support import bound as bound, unsupported as unsupported
 from .third_party._import_hooks import serve_libraries as _serve_libraries

@@ -30,10 +30,10 @@ def _first_derivatives(outputs, leaves):
 
 def _second_derivatives(outputs, leaves):
     # The square makes the incoming gradient part of the graph, as it is in a network.
-    loss = sum((noise(output, index) * output * output).sum() for index, output in enumerate(outputs))
+    loss = sum((noise(output, index) * output * output).real.sum() for index, output in enumerate(outputs))
     wanted = [leaf for leaf in leaves if leaf.requires_grad]
     slopes = torch.autograd.grad(loss, wanted, create_graph=True, allow_unused=True)
-    sum((noise(slope, index) * slope).sum() for index, slope in enumerate(slopes) if slope is not None).backward()
+    sum((noise(slope, at) * slope).real.sum() for at, slope in enumerate(slopes) if slope is not None).backward()
     return [torch.zeros_like(leaf) if leaf.grad is None else leaf.grad for leaf in wanted]
 
 
@@ -67,6 +67,7 @@ def observe(trial, call, gradients=True):
         seen["state"] = neutral(dict(operands.module.state_dict()))
     outputs = [tensor for tensor in _tensors(result) if tensor.requires_grad]
     if gradients and outputs:
-        derive = _second_derivatives if trial.tier == "second" else _first_derivatives
+        twice = trial.tier == "second" or trial.variation == "twice"
+        derive = _second_derivatives if twice else _first_derivatives
         seen["gradient"] = neutral(_dense(derive(outputs, operands.leaves())))
     return seen

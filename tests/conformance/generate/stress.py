@@ -79,6 +79,7 @@ def _of_sample(trial):
     yield replace(trial, code=f"v.autocast(lambda: {trial.code})", variation="autocast")
     if trial.inputs[0].requires_grad:
         yield replace(trial, code=f"v.write_to({trial.code})", written=(0,), variation="written")
+        yield _each(trial, "twice", lambda spec, _: _as(spec, "complex128"))
 
 
 def trials(regular):

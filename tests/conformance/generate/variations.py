@@ -101,5 +101,6 @@ def of_samples(samples, ties=True):
     for trial in spread(filled, 4):
         if dtype == "float64" and any(spec.requires_grad for spec in trial.inputs):
             yield replace(trial, tier="second")
+            yield from spread(list(frozen(replace(trial, tier="second"))), 3)
         if dtype == "float32" and trial.inputs and not trial.canonical and not trial.written:
             yield replace(without_grad(trial), tier="views")
