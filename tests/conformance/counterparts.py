@@ -35,6 +35,8 @@ def _on_paddle(entry, found):
         trial
         for trial in found
         if trial.form in ("plain", "alias") and f"{trial.name}(" in trial.code and lookup(trial.name)
+        # Complex gradients never reach an emitted function: `native_calls` sends them to the runtime.
+        if trial.variation != "twice"
     ]
     many = [trial for trial in usable if trial.tier == "core" and trial.variation in ("sample", "frozen")]
     few = [trial for trial in usable if trial.tier != "core" or trial.variation not in ("sample", "frozen")]

@@ -1,7 +1,7 @@
 """Replay converted trials. Runs where Paddle is installed and torch is not.
 
-Usage: python -m conformance.paddle_side CONVERTED WORK PART PARTS. Takes each `N.trials` of WORK for which N modulo PARTS
-is PART, and writes `N.faults`.
+Usage: python -m conformance.paddle_side CONVERTED WORK PART PARTS. Takes each `N.trials` of WORK for which N modulo
+PARTS is PART, and writes `N.faults`.
 """
 
 import functools

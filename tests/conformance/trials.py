@@ -54,7 +54,8 @@ class Trial:
 
     def __str__(self):
         frozen = f"; parameter {self.frozen_parameter} frozen" * (self.frozen_parameter >= 0)
-        return f"{self.code}   [{self.form}, {self.variation}, {self.dtype}] v = {', '.join(map(str, self.inputs))}{frozen}"
+        inputs = ", ".join(map(str, self.inputs))
+        return f"{self.code}   [{self.form}, {self.variation}, {self.dtype}] v = {inputs}{frozen}"
 
 
 def program(trials, imports=()):

@@ -16,7 +16,7 @@ if (0, 0) < _RELEASE < OLDEST:
 
 # In 3.2 a device is a plain string, and a shape a plain list.
 PaddleDevice: Any = getattr(paddle.device, "Device", str)
-PADDLE_SIZES: tuple[type, ...] = (paddle.Size,) if hasattr(paddle, "Size") else ()
+PADDLE_SIZES: tuple[type[list[int]], ...] = (paddle.Size,) if hasattr(paddle, "Size") else ()
 
 _recorder = f"paddle.jit.{'pir_dy2static' if _RELEASE == OLDEST else 'dy2static'}.parameter_recorder"
 graph_writes: Any = importlib.import_module(_recorder)._global_inplace_map

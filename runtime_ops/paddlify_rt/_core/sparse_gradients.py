@@ -40,7 +40,7 @@ def assigned(tensor: Tensor, gradient: Any) -> Tensor | None:
     if not isinstance(gradient, Sparse):
         return gradient
     records[_MASK] = cells_of(gradient)
-    return gradient.to_dense()
+    return gradient.to_dense()  # type: ignore[attr-defined]
 
 
 def zeroed(tensor: Tensor) -> None:

@@ -65,7 +65,8 @@ def _packed(mode: str, data: Tensor, batch_sizes: Tensor, *args: Any, **kwargs: 
     from paddlify_rt.nn.utils.rnn import PackedSequence
 
     layout = PackedLayout.of(PackedSequence(data, batch_sizes))
-    output, *state = _padded(mode, layout.pad(data), *args, **kwargs, batch_first=False, layout=layout)
+    kwargs.update(batch_first=False, layout=layout)
+    output, *state = _padded(mode, layout.pad(data), *args, **kwargs)
     return layout.pack(output), *state
 
 

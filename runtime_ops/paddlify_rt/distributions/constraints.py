@@ -278,7 +278,7 @@ class _Cat(_InParts):
 
 class _Stack(_InParts):
     @property
-    def event_dim(self) -> int:
+    def event_dim(self) -> int:  # type: ignore[override]
         inner = super().event_dim
         return inner + (self.dim < -inner)
 

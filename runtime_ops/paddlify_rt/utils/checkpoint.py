@@ -128,7 +128,8 @@ class CheckpointFunction(rt.autograd.Function):
         pairs = [(output, grad) for output, grad in zip(outputs, grads) if is_tensor(output) and output.requires_grad]
         if not pairs:
             raise RuntimeError("No output of the checkpointed function requires grad")
-        rt.autograd.backward(*zip(*pairs))
+        roots, seeds = zip(*pairs)
+        rt.autograd.backward(roots, seeds)
         return (None, None, *(item.grad if is_tensor(item) else None for item in args))
 
 

@@ -50,8 +50,8 @@ def scaled_dot_product_attention(
         return kernels.blank([*list(query.shape)[:-1], value.shape[-1]], query, key, value)
     if is_cpu_half(query):
         mask = cast(attn_mask, paddle.float32) if attn_mask is not None and is_cpu_half(attn_mask) else attn_mask
-        wide = (cast(x, paddle.float32) for x in (query, key, value))
-        return cast(scaled_dot_product_attention(*wide, mask, dropout_p, is_causal, scale, enable_gqa), query.dtype)
+        q, k, v = (cast(x, paddle.float32) for x in (query, key, value))
+        return cast(scaled_dot_product_attention(q, k, v, mask, dropout_p, is_causal, scale, enable_gqa), query.dtype)
     if enable_gqa:
         key, value = share_heads(key, query.shape[-3]), share_heads(value, query.shape[-3])
     # Paddle's product has no gradient for batches of unequal rank.
