@@ -104,3 +104,8 @@ def test_a_bad_file_stops_the_run(project, rules):
     assert f"{path}: rules: torch.nn.functional.celu(" in message
     assert "would drop 'inplace'" in message
     assert not project.out.exists()
+
+
+def test_a_case_can_ask_for_a_with_statement(converted):
+    source = "import torch\nwith torch.enable_grad(), f(torch.enable_grad()):\n    kept = torch.enable_grad()\n"
+    assert converted(source).endswith("with paddle.enable_grad(), f(rt.enable_grad()):\n    kept = rt.enable_grad()\n")

@@ -57,8 +57,8 @@ def _collect(outcomes, found):
 
 
 def is_exact(kinds):
-    """Whether Paddle's function either gives torch's result or raises at once."""
-    return kinds.keys() <= {"error"}
+    """Whether Paddle's function gives torch's result in the common dtypes, and in the others at worst raises."""
+    return kinds.keys() <= {"error"} and {"float32", "float64", "int64"}.isdisjoint(kinds.get("error", ()))
 
 
 def faults(corpus, entries, jobs):

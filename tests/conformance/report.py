@@ -80,13 +80,18 @@ def _names(found):
 def _native(paddle_faults):
     calls, native = native_share.count("timm")
     private = sum(count for name, count in calls.items() if name.startswith("_"))
-    return (
-        f"{len(native_rules.functions())} functions have a native case. Of the {len(paddle_faults)} functions that were "
-        f"compared with Paddle's of the same name, {sum(not kinds for kinds in paddle_faults.values())} showed no "
-        f"difference, {sum(kinds.keys() == {'error'} for kinds in paddle_faults.values())} only raise on some input, and "
-        f"the rest differ silently, fail in the backward pass or crash.\n\n"
-        f"Of timm's {calls.total():,} `torch.*` and `F.*` calls, **{native} ({native / calls.total():.0%})** become calls of "
-        f"Paddle's own functions. {private} of its calls are of private functions such as `torch._foreach_add_`."
+    exact = [name for name, kinds in paddle_faults.items() if counterparts.is_exact(kinds)]
+    held = [f"- {_listed(names.split())}: {why}." for why, names in native_rules.HELD_BACK.items()]
+    return "\n".join(
+        [
+            f"Of the {len(paddle_faults)} functions that were compared with Paddle's of the same name, {len(exact)} "
+            "pass. Each has a native case, except:\n",
+            *held,
+            f"\nIn all, {len(native_rules.functions())} functions have a native case. Of timm's {calls.total():,} "
+            f"`torch.*` and `F.*` calls, **{native} ({native / calls.total():.0%})** become calls of Paddle's own "
+            f"functions. {private} of its calls are of private functions such as `torch._foreach_add_`. Its commonest "
+            f"are {', '.join(f'`{name}` ({count})' for name, count in calls.most_common(6))}.",
+        ]
     )
 
 

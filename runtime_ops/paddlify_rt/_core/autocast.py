@@ -77,7 +77,7 @@ _RULES = {
         (low_precision, "addbmm addmm baddbmm bmm matmul mm prelu vecdot"),
         (
             full_precision,
-            "cdist cholesky cholesky_ex cholesky_inverse cholesky_solve cond eig eigh eigvals eigvalsh fft fft2 fftn "
+            "cholesky cholesky_ex cholesky_inverse cholesky_solve cond eig eigh eigvals eigvalsh fft fft2 fftn "
             "geqrf hfft householder_product ifft ifft2 ifftn ihfft inv inv_ex inverse irfft irfft2 irfftn lstsq "
             "lu_solve matrix_rank matrix_sqrth nanquantile orgqr ormqr pinverse polar prod qr quantile rfft rfft2 "
             "rfftn solve stft svd svdvals tensorinv tensorsolve trace triangular_solve view_as_complex",

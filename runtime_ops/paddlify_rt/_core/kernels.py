@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, Callable
 
@@ -14,6 +15,20 @@ from .dtypes import COMPLEX, KIND, widened
 from .gradients import with_adjoint, with_linear_gradient
 from .sizes import is_one, sizes
 from .tensors import Eager, Tensor, Value
+
+# Paddle's CPU kernel adds the terms along an axis one by one, so longer float32 sums lose more than rounding in torch.
+_LONGEST_NARROW_SUM = 2**14
+
+
+def total(tensor: Tensor, axes: list[int], keepdim: bool) -> Tensor:
+    """The sum over `axes`, in the tensor's dtype."""
+    if isinstance(tensor, Eager) and tensor.dtype is paddle.float32:
+        shape = native.dims(tensor)
+        terms = math.prod(shape[axis] for axis in axes) if len(axes) < len(shape) else 0
+        if terms > _LONGEST_NARROW_SUM and on_cpu(tensor):
+            wide = _C_ops.sum(_C_ops.cast(tensor, paddle.float64), axes, paddle.float64, keepdim)
+            return _C_ops.cast(wide, paddle.float32)
+    return _C_ops.sum(tensor, axes, tensor.dtype, keepdim)
 
 
 def reshape(tensor: Tensor, shape: Sequence[Any]) -> Tensor:

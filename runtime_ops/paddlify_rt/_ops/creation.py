@@ -31,7 +31,7 @@ from .._core.dtypes import (
 from .._core.errors import UnsupportedError
 from .._core.registry import method, op
 from .._core.sizes import as_index, shape_args, sizes
-from .._core.tensors import DType, Tensor, Value, exporting, is_tensor
+from .._core.tensors import DType, Sparse, Tensor, Value, exporting, is_tensor
 from .layouts import check_dense
 
 __all__ = [
@@ -269,6 +269,8 @@ def _from_data(data: Any, dtype: DType) -> Tensor:
 def tensor(
     data: Any, *, dtype: DType = None, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
 ) -> Tensor:
+    if isinstance(data, Sparse):
+        raise UnsupportedError("tensor() does not copy a sparse tensor; call its clone()")
     if not is_tensor(data):
         return finish(_from_data(data, dtype), device, requires_grad)
     copy = kernels.clone(native.detach(data))

@@ -10,7 +10,7 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt import linalg
-from paddlify_rt._core import Tensor, cast, exporting, named_result, op, promote, sizes, to_array
+from paddlify_rt._core import Tensor, autocast, cast, exporting, named_result, op, promote, sizes, to_array
 from paddlify_rt.linalg._common import (
     Formula,
     Tensors,
@@ -46,7 +46,6 @@ __all__ = [
     "matrix_power",
     "orgqr",
     "ormqr",
-    "pdist",
     "pinverse",
     "qr",
     "slogdet",
@@ -227,6 +226,7 @@ def _lengths(differences: Tensor, p: float) -> Tensor:
     return linalg.vector_norm(differences, p, -1) if p else differences.abs().sign().sum(-1)
 
 
+@autocast.full_precision
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _DISTANCE_MODES[0]) -> Tensor:
     if compute_mode not in _DISTANCE_MODES:
         raise ValueError(f"cdist: {compute_mode!r} is not a compute_mode")
@@ -242,13 +242,6 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _DISTANCE_
     # Coinciding points get a gradient of zero, not the infinite slope of the root.
     touching = squared <= 0
     return rt.where(touching, 0.0, rt.where(touching, 1.0, squared).sqrt())
-
-
-def pdist(input: Tensor, p: float = 2.0) -> Tensor:
-    if input.ndim != 2 or p < 0:
-        raise RuntimeError("pdist needs a matrix and p >= 0")
-    first, second = rt.triu_indices(input.shape[0], input.shape[0], 1)
-    return _lengths(rt.index_select(input, 0, first) - rt.index_select(input, 0, second), p)
 
 
 def _check_weights(name: str, weights: Tensor, count: int, floating: bool) -> None:

@@ -18,10 +18,13 @@ from .._core.dtypes import COMPLEX, KIND
 from .._core.registry import Function
 from .._core.tensors import Eager
 
-# {module: its functions}, as `paddle_name:torch_name` where the two differ.
+# {module: its functions that take tensors}. The runtime has each under the same name.
 EMITTED = {
-    "paddle": "cos sin tanh",
-    "paddle.nn.functional": "",
+    "paddle": "acos all any bincount bitwise_not ceil cos floor heaviside inverse is_complex isfinite isinf isnan "
+    "isneginf isposinf isreal logical_not nan_to_num neg ones_like round rsqrt sigmoid signbit sin square tanh "
+    "zeros_like",
+    "paddle.linalg": "matrix_rank",
+    "paddle.nn.functional": "glu",
 }
 _KEYWORDS = {"axis": "dim"}
 _in_dynamic_mode = paddle.in_dynamic_mode
@@ -67,9 +70,8 @@ def _aided(paddles: Function, module: str, name: str) -> Function:
 def _install() -> None:
     for module, names in EMITTED.items():
         owner, ours = importlib.import_module(module), module.replace("paddle", "paddlify_rt")
-        for names_of_one in names.split():
-            name, _, torch_name = names_of_one.partition(":")
-            setattr(owner, name, _aided(getattr(owner, name), ours, torch_name or name))
+        for name in names.split():
+            setattr(owner, name, _aided(getattr(owner, name), ours, name))
 
 
 _install()

@@ -339,12 +339,12 @@ def _along(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int, dty
 def _softmax(input: Tensor, axis: int) -> Tensor:
     # Paddle's kernel clips its exponents at -64, so masked cells would not be exactly zero.
     weights = _exp(_shifted(input, axis))
-    return _C_ops.divide(weights, _C_ops.sum(weights, [axis], None, True))
+    return _C_ops.divide(weights, kernels.total(weights, [axis], True))
 
 
 def _log_softmax(input: Tensor, axis: int) -> Tensor:
     shifted = _shifted(input, axis)
-    return _C_ops.subtract(shifted, _C_ops.log(_C_ops.sum(_C_ops.exp(shifted), [axis], None, True)))
+    return _C_ops.subtract(shifted, _C_ops.log(kernels.total(_C_ops.exp(shifted), [axis], True)))
 
 
 def _shifted(input: Tensor, axis: int) -> Tensor:

@@ -19,7 +19,7 @@ from .arithmetic import choose
 
 __all__ = [
     "all", "any", "count_nonzero", "dist", "frobenius_norm", "logsumexp", "mean", "nanmean", "nansum", "norm",
-    "norm_except_dim", "numel", "prod", "renorm", "std", "std_mean", "sum", "trace", "var", "var_mean",
+    "numel", "prod", "renorm", "std", "std_mean", "sum", "trace", "var", "var_mean",
 ]  # fmt: skip
 
 
@@ -40,7 +40,7 @@ def accumulated(input: Tensor, dtype: DType) -> Tensor:
 
 
 def _summed(input: Tensor, axes: list[int], keepdim: bool) -> Tensor:
-    return _C_ops.sum(input, axes, input.dtype, bool(keepdim))
+    return kernels.total(input, axes, bool(keepdim))
 
 
 def _dtype_second(*args: Any) -> bool:
@@ -223,15 +223,6 @@ def _norm(self: Tensor, p: Any = "fro", *, dim: Any = None, keepdim: bool = Fals
 @op
 def frobenius_norm(input: Tensor, dim: Any, keepdim: bool = False) -> Tensor:
     return norm(input, 2, dim, keepdim)
-
-
-@op
-def norm_except_dim(v: Tensor, pow: float = 2, dim: int = 0) -> Tensor:
-    if dim == -1:
-        return norm(v, pow)
-    kept = wrap_dim(dim, rank(v))
-    # The added axis is there for a vector, which has no other to reduce.
-    return norm(v.unsqueeze(-1), pow, [axis for axis in range(rank(v) + 1) if axis != kept], True).squeeze(-1)
 
 
 @op(method=True)

@@ -157,3 +157,9 @@ def case_products():
         lambda: grads(lambda a, b: (a.dot(b), torch.outer(a, b), torch.inner(a, b), a.dist(b, 3)), rand(3), rand(3)),
     )
     yield "trace", lambda: grads(torch.trace, rand(3, 4))
+
+
+def case_long_sums():
+    x = rand(600_000, 2).abs() + 100
+    yield "down", lambda: (x.sum(0), x.mean(0), x.var(0), torch.mean(x, 0), x.softmax(0)[:2] * len(x))
+    yield "along", lambda: x.t().contiguous().mean(1, keepdim=True)

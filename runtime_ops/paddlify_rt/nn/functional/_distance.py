@@ -49,6 +49,9 @@ def pdist(input: Tensor, p: float = 2) -> Tensor:
         raise RuntimeError(f"pdist needs a 2D tensor and a non-negative p, but got {input.ndim}D and {p}")
     first, second = np.triu_indices(input.shape[0], 1)
     differences = select(input, first, 0) - select(input, second, 0)
+    if p == 0:
+        # The norm of order 0 would leave the gradient unset, where a distance gives zeros.
+        return differences.abs().sign().sum(1)
     if p != math.inf:
         return rt.norm(differences, p, 1)
 
