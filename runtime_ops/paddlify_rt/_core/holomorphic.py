@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
+import paddle
 from paddle import _C_ops
 
 from .dtypes import COMPLEX, KIND
-from .gradients import with_gradient
+from .gradients import with_adjoint, with_gradient
 from .sizes import sizes
 from .tensors import Tensor
 
@@ -24,6 +25,15 @@ def unary(kernel: Kernel, slope: Kernel) -> Kernel:
         return with_gradient(kernel, lambda grad, z: grad * slope(z).conj(), x)
 
     return run
+
+
+# Paddle cannot differentiate the gradients of these two at all.
+def real(z: Tensor) -> Tensor:
+    return with_adjoint(_C_ops.real, lambda grad: _C_ops.complex(grad, paddle.zeros_like(grad)), z)
+
+
+def imag(z: Tensor) -> Tensor:
+    return with_adjoint(_C_ops.imag, lambda grad: _C_ops.complex(paddle.zeros_like(grad), grad), z)
 
 
 def _binary(kernel: Kernel, gradients: Callable[..., Any], safe: Callable[[Tensor, Tensor], bool]) -> Kernel:

@@ -11,7 +11,7 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops
 
-from .._core import kernels, native, views
+from .._core import holomorphic, kernels, native, views
 from .._core.dtypes import COMPLEX, KIND, as_dtype
 from .._core.dynamic_sizes import dynamic_ratio
 from .._core.errors import UnsupportedError
@@ -460,11 +460,11 @@ def view_as_complex(input: Tensor) -> Tensor:
 
 @op
 def real(input: Tensor) -> Tensor:
-    return make_view(input, _C_ops.real) if KIND[input.dtype] == COMPLEX else input
+    return make_view(input, holomorphic.real) if KIND[input.dtype] == COMPLEX else input
 
 
 @op
 def imag(input: Tensor) -> Tensor:
     if KIND[input.dtype] != COMPLEX:
         raise RuntimeError("a real tensor has no imaginary part")
-    return make_view(input, _C_ops.imag)
+    return make_view(input, holomorphic.imag)
