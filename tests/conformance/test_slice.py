@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from conformance import exceptions, native_rules, sweep, trials
+from conformance import exceptions, judge, native_rules, sweep, trials
 
 pytestmark = pytest.mark.xdist_group("conformance")
 
@@ -64,4 +64,4 @@ def test_planted_faults_are_found(corpus):
 
 def test_no_known_exception_of_the_core_tier_is_silent_or_a_crash():
     kinds = {label for faults in exceptions.known().values() for label in faults}
-    assert {label for label in kinds if label.startswith("core ")} <= {"core refused"}
+    assert {label for label in kinds if label.startswith("core ")} <= {f"core {kind}" for kind in judge.LOUD}

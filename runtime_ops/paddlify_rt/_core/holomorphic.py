@@ -11,7 +11,7 @@ import paddle
 from paddle import _C_ops
 
 from .dtypes import COMPLEX, KIND
-from .gradients import with_adjoint, with_gradient
+from .gradients import with_adjoint, with_gradient, with_linear_gradient
 from .sizes import sizes
 from .tensors import Tensor
 
@@ -27,13 +27,22 @@ def unary(kernel: Kernel, slope: Kernel) -> Kernel:
     return run
 
 
-# Paddle cannot differentiate the gradients of these two at all.
+# Paddle cannot differentiate the gradients of these three at all.
 def real(z: Tensor) -> Tensor:
     return with_adjoint(_C_ops.real, lambda grad: _C_ops.complex(grad, paddle.zeros_like(grad)), z)
 
 
 def imag(z: Tensor) -> Tensor:
     return with_adjoint(_C_ops.imag, lambda grad: _C_ops.complex(paddle.zeros_like(grad), grad), z)
+
+
+def joined(real_part: Tensor, imaginary_part: Tensor) -> Tensor:
+    shapes = sizes(real_part), sizes(imaginary_part)
+
+    def backward(grad: Tensor) -> list[Tensor]:
+        return [part(grad).sum_to_size(shape) for part, shape in zip((real, imag), shapes)]
+
+    return with_linear_gradient(_C_ops.complex, backward, real_part, imaginary_part)
 
 
 def _binary(kernel: Kernel, gradients: Callable[..., Any], safe: Callable[[Tensor, Tensor], bool]) -> Kernel:

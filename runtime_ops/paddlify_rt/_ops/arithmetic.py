@@ -266,9 +266,11 @@ def masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
 
 @op
 def complex(real: Tensor, imag: Tensor) -> Tensor:
-    return _C_ops.complex(real, imag)
+    return holomorphic.joined(real, imag)
 
 
 @op
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
-    return _C_ops.complex(abs * _C_ops.cos(angle), abs * _C_ops.sin(angle))
+    # torch takes the direction from the result, so a length of zero gets no gradient.
+    length = with_gradient_of(abs, abs.abs())
+    return holomorphic.joined(length * _C_ops.cos(angle), length * _C_ops.sin(angle))

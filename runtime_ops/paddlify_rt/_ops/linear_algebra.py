@@ -10,7 +10,7 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt import linalg
-from paddlify_rt._core import Tensor, autocast, cast, exporting, named_result, op, promote, sizes, to_array
+from paddlify_rt._core import Tensor, autocast, cast, exporting, kernels, named_result, op, promote, sizes, to_array
 from paddlify_rt.linalg._common import (
     Formula,
     Tensors,
@@ -232,6 +232,9 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _DISTANCE_
         raise ValueError(f"cdist: {compute_mode!r} is not a compute_mode")
     if min(x1.ndim, x2.ndim) < 2 or x1.shape[-1] != x2.shape[-1] or x1.dtype != x2.dtype or p < 0:
         raise RuntimeError("cdist needs p >= 0 and two sets of rows with the same length and dtype")
+    if 0 in (x1.shape[-2], x2.shape[-2]):
+        # Paddle crashes in the second derivative of an empty difference.
+        return kernels.blank([*rt.broadcast_shapes(x1.shape[:-2], x2.shape[:-2]), x1.shape[-2], x2.shape[-2]], x1, x2)
     few_rows = all(0 <= x.shape[-2] <= _DIRECT_DISTANCE_ROWS for x in (x1, x2))
     if p != 2 or compute_mode == _DISTANCE_MODES[2] or (few_rows and compute_mode == _DISTANCE_MODES[0]):
         return _lengths(x1.unsqueeze(-2) - x2.unsqueeze(-3), p)
@@ -259,6 +262,9 @@ def cov(
         raise RuntimeError("cov needs numbers in at most 2 dimensions")
     rows = input if input.ndim == 2 else input.reshape(1, -1)
     rows = rows if rows.is_floating_point() or rows.is_complex() else cast(rows, rt.get_default_dtype())
+    if aweights is not None and aweights.requires_grad and rows.dtype == aweights.dtype == paddle.float32:
+        # The gradient of a weight is a difference of nearly equal terms.
+        return cov(rows.double(), correction=correction, fweights=fweights, aweights=aweights.double()).float()
     # The weights are summed in their own dtype, as in torch.
     weights = rows.new_ones(sizes(rows)[1], dtype=paddle.int64)
     for name, given in (("fweights", fweights), ("aweights", aweights)):

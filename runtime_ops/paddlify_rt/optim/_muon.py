@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 from typing import Callable
 
+import numpy as np
+import paddle
+
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast
+from paddlify_rt._core import Tensor, cast, is_tensor
 
 from ._stepping import Options, ParameterwiseOptimizer, State, add_scaled_, affine_, zeros
 from .optimizer import ParamsT
@@ -73,6 +76,14 @@ class Muon(ParameterwiseOptimizer):
             if param.ndim != 2:
                 raise ValueError(f"Muon takes matrices only, but a parameter has shape {list(param.shape)}")
 
+    @classmethod
+    def _completed(cls, given: Options) -> Options:
+        options = super()._completed(given)
+        if is_tensor(given["lr"]) and given["lr"].dtype == paddle.float32:
+            # torch works out the decay and the step in the dtype of a tensor rate.
+            options["lr"] = np.float32(options["lr"])
+        return options
+
     def _state_of(self, param: Tensor, grad: Tensor, options: Options) -> State:
         if param.is_complex():
             raise RuntimeError("Muon does not take complex parameters")
@@ -88,7 +99,8 @@ class Muon(ParameterwiseOptimizer):
         direction = grad.lerp(mean, options["momentum"]) if options["nesterov"] else mean
         update = cast(_orthogonalised(direction, options), param.dtype).contiguous()
         factor = _RATE_FACTORS[options["adjust_lr_fn"] or "original"](*param.shape)
-        add_scaled_(affine_(param, 1 - options["lr"] * options["weight_decay"]), update, -options["lr"] * factor)
+        kept, step = float(1 - options["lr"] * options["weight_decay"]), float(options["lr"] * factor)
+        add_scaled_(affine_(param, kept), update, -step)
 
 
 def muon(

@@ -91,7 +91,8 @@ class LBFGS(Optimizer):
                 self._remember(state, grad, options["history_size"])
                 state.setdefault("al", [None] * options["history_size"])
                 state["d"] = self._direction(state, grad)
-            state.update(t=length, prev_flat_grad=grad, prev_loss=loss)
+            # After the first iteration torch stores the rate itself, which may be a tensor.
+            state.update(t=length if state["n_iter"] == 1 else options["lr"], prev_flat_grad=grad, prev_loss=loss)
             direction = state["d"]
             slope = _dot(grad, direction)
             if slope > -tolerance:

@@ -82,6 +82,8 @@ class Operands(list):
                 if sparse:
                     parameter = torch.nn.functional.embedding(torch.tensor([0, 2, 2]), parameter, sparse=True)
                 loss = loss + ((parameter - noise(parameter, index)).abs() ** 2 * (index + 1)).sum()
+            # A sum of squares has no maximum.
+            loss = -loss if optimizer.defaults.get("maximize") else loss
             loss.backward()
             return loss
 

@@ -101,7 +101,7 @@ def _score_mask(
         padding_mask = paddle.unsqueeze(padding_mask, [1, 2])
         mask = padding_mask if mask is None else mask + padding_mask
     if mask is not None and extra_keys:
-        mask = rt.cat([mask, *[paddle.zeros_like(mask[..., :1])] * extra_keys], -1)
+        mask = rt.cat([mask, mask.new_zeros([*sizes(mask)[:-1], extra_keys])], -1)
     return mask
 
 

@@ -176,6 +176,8 @@ def _standardize_groups(x: Tensor, groups: int, eps: float) -> Tensor:
     if exporting():
         return _C_ops.reshape(_standardize(reshape_tail(x, 1, [groups, -1]), [2], eps), list(sizes(x)))
     rows = _C_ops.reshape(x, [1, x.shape[0] * groups, -1])
+    # A shift changes no result. Without it the kernel scales first, and a flat group comes out as rounding noise.
+    rows = _C_ops.subtract(rows, _C_ops.mean(rows.detach(), [2], True))
     return _C_ops.reshape(_with_batch_statistics(rows, None, None, eps)[0], x.shape)
 
 
