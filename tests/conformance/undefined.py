@@ -31,8 +31,8 @@ UNDEFINED = [
     ),
     (
         "unique_consecutive",
-        lambda trial: "(v[0], True, False" in trial.code,
-        "given `return_inverse` by position, torch returns counts in place of the inverse",
+        lambda trial: "(v[0], True, False" in trial.code or "(v[0], False, True" in trial.code,
+        "given by position, torch takes `return_inverse` and `return_counts` for each other",
     ),
     (
         "fft.ihfftn",

@@ -127,7 +127,10 @@ def histogramdd(input: Tensor, bins: Any, range: Any = None, weight: Tensor = No
     counts = _counts(columns, list(map(to_array, edges)), None if weight is None else to_array(weight).ravel(), density)
     sources = [item for item in (input, weight, *bins) if is_tensor(item)]
     hist = without_derivative("histogram", cast(from_array(counts, input), input.dtype), *sources)
-    linked = (without_derivative("histogram", kernels.clone(native.detach(each)), hist) for each in edges)
+    linked = (
+        each if is_tensor(given) else without_derivative("histogram", kernels.clone(native.detach(each)), hist)
+        for each, given in zip(edges, bins)
+    )
     return named_result("histogramdd", "hist bin_edges")(hist, tuple(linked))
 
 
@@ -136,4 +139,5 @@ def histogram(
     input: Tensor, bins: Any = 100, *, range: Any = None, weight: Tensor = None, density: bool = False
 ) -> Any:
     counts, (edges,) = histogramdd(kernels.flat(input).unsqueeze(1), [bins], range, weight, density)
+    edges = without_derivative("histogram", kernels.clone(native.detach(edges)), counts)
     return named_result("histogram", "hist bin_edges")(counts, edges)

@@ -89,7 +89,8 @@ class Operands(list):
 
         losses = [optimizer.step(closure).detach() for _ in range(STEPS)]
         states = optimizer.state_dict()["state"].values()
-        return losses, [{key: state[key] for key in sorted(state)} for state in states]
+        # `al` is LBFGS's scratch space: it is written before each read, and ends up holding rounding noise.
+        return losses, [{key: state[key] for key in sorted(state) if key != "al"} for state in states]
 
     def unroll(self, optimizer):
         """Take steps that stay in the graph, as `differentiable=True` does, and return the parameters."""
