@@ -60,6 +60,7 @@ _SLOPES: dict[str, Kernel] = {
 
 # Those whose second derivative is wrong for complex input.
 _COMPLEX_SLOPES: dict[str, Kernel] = {
+    "acos": lambda z: -(1 - z * z).rsqrt(),
     "cos": lambda z: -z.sin(),
     "exp": lambda z: z.exp(),
     "log": lambda z: 1 / z,
@@ -168,7 +169,7 @@ def _reciprocal(input: Tensor) -> Tensor:
 
 def _sinc(input: Tensor) -> Tensor:
     angle = math.pi * choose(input == 0, 1, input)
-    return choose(input == 0, 1, _C_ops.sin(angle) / angle)
+    return choose(input == 0, 1, sin(angle) / angle)
 
 
 def _sign(input: Tensor) -> Tensor:

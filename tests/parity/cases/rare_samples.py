@@ -20,6 +20,8 @@ def case_complex_parts():
     for function in (torch.polar, torch.complex):
         yield f"{function.__name__} twice", lambda: twice(function, rand(2, 3).abs().double(), rand(3).double())
     yield "imag twice", lambda: twice(lambda z: z.imag * z.real, torch.complex(rand(3), rand(3)))
+    for function in (lambda z: torch.acos(z), torch.sinc):
+        yield "slope twice", lambda: twice(function, torch.complex(rand(3).double(), rand(3).double()))
 
 
 def case_empty_operands():
