@@ -62,12 +62,12 @@ def _position(kernel: Any, input: Tensor, axis: int) -> Tensor:
         return kernels.reshape(cast(input, paddle.int64), reduced_shape(input, [axis], True))
     at = kernel(widen(native.detach(input)), axis, True)
     if (nans := _nans(input)) is not None:
-        at = choose(nans.any(axis, True), _C_ops.argmax(widen(nans), axis, True), at)
+        at = choose(nans.any(axis, True), paddle.argmax(widen(nans), axis, True), at)
     return at
 
 
 def _extremes(name: str, pairwise: Any) -> tuple[Any, Any, Any]:
-    position_kernel, value_kernel = getattr(_C_ops, f"arg{name}"), getattr(_C_ops, f"a{name}")
+    position_kernel, value_kernel = getattr(paddle, f"arg{name}"), getattr(_C_ops, f"a{name}")
 
     def position(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
         source, axis = (kernels.flat(input), 0) if dim is None else _with_axis(input, dim)
@@ -203,7 +203,7 @@ def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
     source, axis = _with_axis(input, dim)
     _check_not_empty(source, [axis])
     if 0 in native.dims(source):
-        return _pair("mode", input, axis, _position(_C_ops.argmax, source, axis), keepdim)
+        return _pair("mode", input, axis, _position(paddle.argmax, source, axis), keepdim)
 
     def end_of_longest_run(row: np.ndarray) -> np.ndarray:
         ends = np.flatnonzero(np.append(row[1:] != row[:-1], True))
