@@ -14,6 +14,7 @@ import tempfile
 import types
 from pathlib import Path
 
+import torch
 import torchvision  # noqa: F401  Registers its operators.
 
 from conformance import trials
@@ -55,6 +56,8 @@ class _Tracer:
                 self.owners.setdefault(id(value), []).append(owner)
 
     def watch(self, owner, name):
+        if torch.compiler.is_compiling():
+            return owner
         kind = owner.__self_class__ if type(owner) is super else owner if isinstance(owner, type) else type(owner)
         prefixes = [prefix for each in (owner, *kind.__mro__) for prefix in self.owners.get(id(each), ())]
         spelled = [each for each in (name, *(f"{prefix}.{name}" for prefix in prefixes)) if each in self.spellings]
@@ -77,9 +80,18 @@ class _Tracer:
         for name, case in list(vars(module).items()):
             if name.startswith("case_"):
                 support.reseed()
-                for _, thunk in case() if inspect.isgeneratorfunction(case) else [("", case)]:
-                    thunk()
+                self._run_case(case, f"{path.name}: {name}")
         return sorted(self.found)
+
+    def _run_case(self, case, label):
+        before = set(self.found)
+        try:
+            for _, thunk in case() if inspect.isgeneratorfunction(case) else [("", case)]:
+                thunk()
+        except Exception:
+            # A spawned process or torch's compiler cannot run the rewritten code. Such a case counts for nothing.
+            print(f"{label} fails while it is traced", file=sys.stderr)
+            self.found = before
 
 
 def main():

@@ -50,16 +50,22 @@ def _listed(items):
     return ", ".join(f"`{item}`" for item in items) or "none"
 
 
+def _trials(count):
+    return f"{count} trial{'s' * (count != 1)}"
+
+
 def _left_out(corpus, index, outcomes):
-    idle = [name for name in index["entries"] if all(trial.tier != "core" for trial, _ in outcomes[name].results)]
+    idle = [name for name in index["entries"] if not outcomes[name].results]
+    outer = [name for name in index["entries"] if all(trial.tier != "core" for trial, _ in outcomes[name].results)]
     lost = Counter({name: len(each.lost) for name, each in outcomes.items() if each.lost and name not in idle})
     undefined = Counter((name, why) for name in index["entries"] for why in corpus.load(name)["undefined"])
     return "\n".join(
         [
             f"- Not public: {_listed(index['private'])}.",
-            f"- No sample runs on torch's CPU build: {_listed(idle)}.",
-            f"- {lost.total()} samples that torch itself refuses as they are written here, of {_listed(lost)}.",
-            *(f"- {count} trials of `{name}`: {why}." for (name, why), count in undefined.items()),
+            f"- Not tried, since they need a GPU or complex32: {_listed(idle)}.",
+            f"- Tried on complex numbers only: {_listed(name for name in outer if name not in idle)}.",
+            *(f"- `{name}`, {_trials(count)}: torch raises." for name, count in lost.items()),
+            *(f"- `{name}`, {_trials(count)}: {why}." for (name, why), count in undefined.items()),
         ]
     )
 

@@ -15,6 +15,11 @@ UNDEFINED = [
         "the default rank exceeds the sample's, and the gradient is then rounding noise divided by rounding noise",
     ),
     (
+        "nn.lazyconv?d",
+        lambda trial: trial.variation == "empty" and trial.inputs[0].array.ndim == int(trial.name[-2]) + 1,
+        "torch leaves the bias uninitialised when the input has no channels",
+    ),
+    (
         "norm.nuc",
         lambda trial: trial.variation == "ties",
         "the matrix is singular, where the nuclear norm has no single gradient",

@@ -133,7 +133,9 @@ def cast(tensor: Tensor, dtype: DType) -> Tensor:
         return cast(_C_ops.real(tensor), dtype)
     if KIND[dtype] == COMPLEX and KIND[source] == FLOAT:
         real = cast(tensor, REAL_OF[dtype])
-        return _C_ops.complex(real, scalar(0, real.dtype, real))
+        from .holomorphic import joined  # It imports this module.
+
+        return joined(real, scalar(0, real.dtype, real))
     return _C_ops.cast(tensor, dtype)
 
 

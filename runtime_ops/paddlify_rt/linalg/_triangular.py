@@ -168,6 +168,8 @@ def _lu(A: Tensor) -> Tensors:
     if is_empty(A):
         pivots = rt.ones((*A.shape[:-2], min(A.shape[-2:])), dtype=paddle.int32, device=A.device)
         return A.clone(), pivots, no_failures(A)
+    if A.ndim > 6:  # Paddle's kernel stops at six dimensions.
+        return [part.unflatten(0, sizes(A)[:-2]) for part in _lu(A.flatten(0, -3))]
     LU, pivots, info = paddle.linalg.lu(A, get_infos=True)
     return LU, pivots, info.reshape(sizes(A)[:-2])
 

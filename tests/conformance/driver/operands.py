@@ -66,8 +66,9 @@ class Operands(list):
         """Move a new module's parameters off the ones and zeros that would hide a fault, and watch them."""
         with torch.no_grad():
             for index, parameter in enumerate(module.parameters()):
-                parameter.add_(noise(parameter, index) / 8)
-                parameter.requires_grad_(index != self.trial.frozen_parameter)
+                if not torch.nn.parameter.is_lazy(parameter):
+                    parameter.add_(noise(parameter, index) / 8)
+                parameter.requires_grad = index != self.trial.frozen_parameter
         self.module = module.to(getattr(torch, self.trial.dtype)).train(training)
         return self.module
 

@@ -19,6 +19,7 @@ def case_complex_parts():
     yield "polar at zero", lambda: grads(torch.polar, torch.tensor([0.0, 2.0]), rand(2))
     for function in (torch.polar, torch.complex):
         yield f"{function.__name__} twice", lambda: twice(function, rand(2, 3).abs().double(), rand(3).double())
+    yield "cast twice", lambda: twice(lambda x: x.cdouble() * 1j + x, rand(3).double())
     yield "imag twice", lambda: twice(lambda z: z.imag * z.real, torch.complex(rand(3), rand(3)))
     for function in (lambda z: torch.acos(z), torch.sinc):
         yield "slope twice", lambda: twice(function, torch.complex(rand(3).double(), rand(3).double()))
@@ -26,8 +27,13 @@ def case_complex_parts():
 
 def case_empty_operands():
     yield "cdist", lambda: twice(lambda a: torch.cdist(a, a.new_zeros(0, 5), 2.5), rand(4, 5).double())
+    yield "no channels", lambda: grads(torch.conv1d, rand(2, 0, 4), rand(5, 0, 3), rand(5))
     attention, nothing = nn.MultiheadAttention(3, 3, add_zero_attn=True), torch.zeros(0, 3)
     yield "attention", lambda: attention(nothing, nothing, nothing, key_padding_mask=torch.zeros(0, dtype=torch.bool))
+
+
+def case_many_dimensions():
+    return grads(torch.linalg.inv, rand(1, 2, 1, 1, 1, 2, 3, 3).double())
 
 
 def case_statistics():

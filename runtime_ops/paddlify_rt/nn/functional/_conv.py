@@ -197,6 +197,9 @@ def _conv(
         if size != -1 and padded <= geometry.dilation[axis] * (window - 1):
             raise RuntimeError(f"Kernel size can't be greater than the padded input size {padded}")
     output = _product(lambda x, weight: _convolve(x, weight, geometry), x, weight)
+    if weight.shape[1] == 0 and bias is not None:
+        # As in torch, no channels in gives no channels out.
+        return restore(output + bias.sum())
     return restore(_add_bias(output, bias))
 
 
