@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from harness import compare, tools
+from harness import compare, tools, warm_python
 
 HERE = Path(__file__).parent
 SUPPORT = tools.ROOT / "tests/parity/cases/support.py"
@@ -26,20 +26,20 @@ def _records(path):
             yield pickle.load(stream)
 
 
-def record(python, path, names):
+def record(python, framework, path, names):
     """Return {case: [(label, result)]}, starting the interpreter again after a crash."""
     results = {}
     while pending := [name for name in names if name not in results]:
         with tempfile.TemporaryDirectory() as folder:
             log = Path(folder) / "results"
             log.touch()
-            done = tools.run([python, HERE / "record.py", path, log, *pending], cwd=folder, accept=None)
+            status, output = warm_python.run(python, framework, [HERE / "record.py", path, log, *pending], folder)
             last = None
             for name, last, result in _records(log):
                 results.setdefault(name, [])
                 if last == "result":
                     results[name].append(result)
-        death = ("crash", ("error", f"exit {done.returncode}\n{done.stderr.partition('Extension modules')[0][-3000:]}"))
+        death = ("crash", ("error", f"exit {status}\n{output.partition('Extension modules')[0][-3000:]}"))
         if last is None:
             results.update({name: [death] for name in pending})
         elif last != "end":
@@ -54,7 +54,7 @@ def _torch_results(source, names):
     stored = CACHE / hashlib.sha256(repr((texts, installed, names)).encode()).hexdigest()
     if stored.exists():
         return pickle.loads(stored.read_bytes())
-    results = record(tools.TORCH_PYTHON, source, names)
+    results = record(tools.TORCH_PYTHON, "torch", source, names)
     data = pickle.dumps(results)
     if len(data) < LARGEST_CACHED and all(result[0] != "error" for rows in results.values() for _, result in rows):
         CACHE.mkdir(parents=True, exist_ok=True)
@@ -78,7 +78,7 @@ class Twins:
         shutil.copy(HERE / "inference.py", source)
         self.expected = _torch_results(copy, names)
         tools.convert(source, output, *options, accept=(0, 1))
-        self.actual = record(tools.PADDLE_PYTHON, output / copy.name, names)
+        self.actual = record(tools.PADDLE_PYTHON, "paddlify_rt", output / copy.name, names)
 
     def check(self, name, tolerances=compare.TOLERANCES):
         expected, actual = self.expected[name], self.actual[name]
