@@ -55,8 +55,10 @@ need_test_setup() {
   need_environment paddle paddlepaddle pip setuptools scikit-build-core pytest pytest-xdist ruff mypy jsonschema \
     einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx playwright
   need_environment torch torch torchvision timm transformers vit-pytorch x-transformers vector-quantize-pytorch \
-    torchdiffeq scipy pytest tensorboard expecttest hypothesis
+    torchdiffeq scipy pytest tensorboard expecttest hypothesis &
+  local download=$!
   echo "$PWD/runtime_ops" >"$(.envs/paddle/bin/python -c 'import site; print(site.getsitepackages()[0])')/paddlify_dev.pth"
   cmake -S . -B build -G Ninja -DPADDLIFY_BUILD_TESTS=ON -DPython_EXECUTABLE="$PWD/.envs/paddle/bin/python" >/dev/null
   cmake --build build
+  wait "$download"
 }

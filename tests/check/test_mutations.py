@@ -86,15 +86,17 @@ FAULTS = {
 QUICK = {
     *("batch norm epsilon", "biased running variance", "dropped in-place write", "Paddle's own layer"),
     *("epsilon in a default", "softmax axis", "gradient lost on one path", "transposed square weight"),
-    *("permuted output", "optimizer default", "extra random draw", "frozen layer", "another loss", "extra write"),
-    *("rebinding for writing", "off by one in a metric", "lost gradient in a library"),
+    *("permuted output", "optimizer default", "extra random draw", "extra write", "lost gradient in a library"),
+    # For false alarms. scripts/check_consistency.sh checks the other small models.
+    *("cnn", "bare"),
 }
 MODES = ["recorded", pytest.param("live", marks=pytest.mark.sweep)]
 
 
 def cases(pairs):
     for model, *fault in pairs:
-        marks = [pytest.mark.xdist_group(f"check-{model}"), *([] if QUICK.issuperset(fault) else [pytest.mark.sweep])]
+        quick = QUICK.issuperset(fault or [model])
+        marks = [pytest.mark.xdist_group(f"check-{model}"), *([] if quick else [pytest.mark.sweep])]
         yield pytest.param(model, *fault, id="-".join([model, *fault]), marks=marks)
 
 

@@ -14,7 +14,7 @@ TRIALS_PER_ENTRY = 40
 PLANTED = {
     "torch.exp(v[0])": None,
     "torch.exp(v[0]) * 1.01": "value",
-    "torch.exp(v[0]).double()": "dtype",
+    "torch.exp(v[0]).float()": "dtype",
     "torch.exp(v[0])[None]": "shape",
     "torch.exp(v[0]).detach()": "requires_grad",
     "torch.exp(v[0]).detach() + (v[0] - v[0].detach())": "gradient",
@@ -52,7 +52,7 @@ def test_planted_faults_are_found(corpus):
         sample = next(
             trial
             for trial in found
-            if (trial.dtype, trial.tier, trial.written) == ("float32", "core", ())
+            if (trial.dtype, trial.tier, trial.written) == ("float64", "core", ())
             and trial.inputs[0].array.size > 1
             and "gradient" in trial.expected
         )
