@@ -11,8 +11,9 @@ struct Term {
   std::string_view key, english, chinese;
 };
 
-constexpr std::array<Term, 8> kForms{{
-    {"plain", "positional", "位置参数"},
+constexpr std::array<Term, 9> kForms{{
+    {"plain", "as torch's samples write it", "torch 样例的写法"},
+    {"positional", "positional", "位置参数"},
     {"keyword", "keywords", "关键字参数"},
     {"reordered", "reordered keywords", "关键字乱序"},
     {"defaults", "defaults", "默认值"},

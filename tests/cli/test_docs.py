@@ -183,3 +183,9 @@ def test_explain_suggests_near_names(project):
         result = project.run("explain", query)
         assert (result.returncode, "no API or diagnostic code" in result.stderr) == (2, True)
         assert "\x1b" not in result.stderr
+
+
+def test_each_verified_form_has_its_own_words(project):
+    verified = project.run("explain", "F.relu").stdout.partition("Verified")[2].splitlines()[0]
+    assert verified.count("positional") == 1
+    assert "positional" not in project.run("explain", "F.relu", "--lang", "zh").stdout

@@ -13,7 +13,7 @@ constexpr std::string_view kApi = R"json({"torch": "2.0", "api": {
   "torch.Tensor.abs": {"family": "Tensor", "kind": "method", "signatures": ["()"]}}})json";
 
 constexpr std::string_view kEvidence = R"json({"torch": "2.0", "paddle": "3.0", "evidence": {
-  "torch.Tensor.max": {"trials": 12, "forms": ["plain", "inplace"], "dtypes": ["int64"], "gradients": 2,
+  "torch.Tensor.max": {"trials": 12, "forms": ["positional", "inplace"], "dtypes": ["int64"], "gradients": 2,
     "refused": ["no out"], "parity": ["a.py"],
     "paddle": {"name": "paddle.Tensor.max", "signature": "(axis=None)", "faults": {"value": ["bool"], "crash": []}}},
   "torch.Tensor.min": {"paddle": null},
