@@ -21,7 +21,7 @@ from .._core.tensors import Eager
 # {module: its functions that take tensors}. The runtime has each under the same name.
 EMITTED = {
     "paddle": "acos all any bincount bitwise_not ceil cos floor heaviside inverse is_complex isfinite isinf isnan "
-    "isneginf isposinf isreal logical_not nan_to_num neg ones_like round rsqrt sigmoid signbit sin square tanh "
+    "isneginf isposinf isreal logical_not neg ones_like round rsqrt sigmoid signbit sin square tanh "
     "zeros_like",
     "paddle.linalg": "matrix_rank",
     "paddle.nn.functional": "glu",
