@@ -67,6 +67,14 @@ def test_one_nan_outside_the_sample_is_caught_though_the_trace_has_ended(pair, s
     assert (case["finding"]["step"], case["finding"]["difference"]["kind"]) == (26, "nan")
 
 
+def test_a_small_gradient_error_after_the_recorded_probes_is_not_put_down_to_rounding(pair, small, tmp_path):
+    output = shutil.copytree(pair.out, tmp_path / "out")
+    hook = "y = layer(x); y.register_hook(lambda grad: grad * (1.005 if step == 2 else 1))"
+    checking.replace(output / "main.py", "y = layer(x)", hook)
+    case = against(output, small, status=1)
+    assert (case["verdict"], case["finding"]["step"]) == ("fault", 3)
+
+
 def test_a_run_that_outlasts_the_budget_says_where_it_stopped(tmp_path):
     case = Pair(tmp_path, PROGRAM.replace("range(30)", "range(10**9)")).check("--budget", "256K")
     assert f"The budget ran out in step {case['compared']['steps'] + 1}" in " ".join(case["notes"])
