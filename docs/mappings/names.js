@@ -549,7 +549,7 @@ const FAMILIES = {
 "torch.mv runtime",
 "torch.mvlgamma runtime",
 "torch.nan runtime",
-"torch.nan_to_num native",
+"torch.nan_to_num runtime",
 "torch.nan_to_num_ runtime",
 "torch.nanmean runtime",
 "torch.nanmedian runtime",
