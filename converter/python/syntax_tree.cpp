@@ -13,8 +13,6 @@ extern "C" const TSLanguage* tree_sitter_python();
 namespace paddlify {
 namespace {
 
-using Entry = SyntaxTree::Entry;
-
 Syntax syntax_named(std::string_view name) {
   using enum Syntax;
   static const std::vector<std::pair<Syntax, std::string_view>> names{
@@ -164,13 +162,13 @@ uint32_t first_error(TSNode root) {
 }
 
 // The grammar can read `*x.max(1)` as a call on `*x`. Moves the star back outside.
-void lift_star(std::vector<Entry>& entries, uint32_t id) {
+void lift_star(std::vector<SyntaxTree::Entry>& entries, uint32_t id) {
   const bool has_operand = id + 2 < entries[id].end_id && entries[id + 1].kind == Syntax::Splat;
   if (!has_operand || entries[id + 1].range.begin != entries[id].range.begin) return;
   const Syntax kind = entries[id].kind;
   if (kind != Syntax::Attribute && kind != Syntax::Call && kind != Syntax::Subscript && kind != Syntax::Binary) return;
-  Entry& outer = entries[id];
-  Entry& inner = entries[id + 1];
+  SyntaxTree::Entry& outer = entries[id];
+  SyntaxTree::Entry& inner = entries[id + 1];
   for (uint32_t child = inner.end_id; child < outer.end_id; child = entries[child].end_id)
     entries[child].parent = id + 1;
   entries[id + 2].field = inner.field;
@@ -179,12 +177,12 @@ void lift_star(std::vector<Entry>& entries, uint32_t id) {
 }
 
 // After a subscript, an annotation reads `A[B] | torch.Tensor` with a member type, whose parts have no field names.
-void name_member_parts(std::vector<Entry>& entries, uint32_t id) {
+void name_member_parts(std::vector<SyntaxTree::Entry>& entries, uint32_t id) {
   if (entries[id].kind == Syntax::Attribute) entries[entries[id].end_id - 1].field = Field::Attribute;
 }
 
-std::vector<Entry> flatten(TSNode root, const Grammar& grammar, const std::vector<ByteRange>& origins) {
-  std::vector<Entry> entries(1);
+std::vector<SyntaxTree::Entry> flatten(TSNode root, const Grammar& grammar, const std::vector<ByteRange>& origins) {
+  std::vector<SyntaxTree::Entry> entries(1);
   entries.reserve(ts_node_descendant_count(root) * 2 / 3 + 2);
   const auto close = [&](uint32_t id) {
     entries[id].end_id = static_cast<uint32_t>(entries.size());

@@ -31,18 +31,17 @@ ValueKind lookup(const StringMap<ValueKind>& facts, std::string_view name) {
 }
 
 Argument::Form form_of(Node value) {
-  using Form = Argument::Form;
   const Node number = value.is(Syntax::Unary) && value.text().starts_with('-') ? value.first_child() : value;
   if (number.is(Syntax::Integer, Syntax::Float) || value.is(Syntax::Boolean, Syntax::None) || plain_string(value)) {
-    return Form::Literal;
+    return Argument::Form::Literal;
   }
   // A copy of `torch` would miss its renaming.
-  if (value.is(Syntax::Identifier) && value.text() != kTorch) return Form::Name;
+  if (value.is(Syntax::Identifier) && value.text() != kTorch) return Argument::Form::Name;
   if (value.is(Syntax::Identifier, Syntax::Attribute, Syntax::Call, Syntax::Subscript, Syntax::Parenthesized,
                Syntax::Tuple, Syntax::List)) {
-    return Form::Primary;
+    return Argument::Form::Primary;
   }
-  return Form::Compound;
+  return Argument::Form::Compound;
 }
 
 }  // namespace
