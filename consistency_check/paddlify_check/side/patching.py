@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import importlib.util
 import sys
 import types
@@ -64,7 +65,14 @@ class _Loader:
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
-        self._loader.exec_module(module)
+        # Importing a framework makes a great many objects and little garbage, and a check imports one many times.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            self._loader.exec_module(module)
+        finally:
+            if was_collecting:
+                gc.enable()
         # A bundled runtime is reached through a small module of the same name, which comes here too.
         if sys.modules.get(module.__name__) is module:
             self._loaded(module)
