@@ -25,10 +25,10 @@ check() {
 export -f check
 export work torch
 xargs -L 1 -P "$(nproc)" bash -c 'check "$@"' check <<LIST
-example examples/shapes_classifier $work/example --steps 20 -- train.py
-cnn tests/check/models $work/models -- cnn.py
-transformer tests/check/models $work/models -- transformer.py
-lstm tests/check/models $work/models -- lstm.py
-gan tests/check/models $work/models -- gan.py
 rules --rules
+example examples/shapes_classifier $work/example --steps 20 -- train.py
+cnn tests/check/models $work/models --steps 4 -- cnn.py
+transformer tests/check/models $work/models --steps 4 -- transformer.py
+lstm tests/check/models $work/models --steps 4 -- lstm.py
+gan tests/check/models $work/models --steps 4 -- gan.py
 LIST

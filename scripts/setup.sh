@@ -35,7 +35,8 @@ need_build_tools() {
 need_environment() {
   local folder=".envs/$1"
   shift
-  [[ -x "$folder/bin/python" ]] || uv venv --quiet --python '>=3.11,<3.14' "$folder"
+  # The distribution's Python comes first: it is built with optimisations that pyenv's lacks.
+  [[ -x "$folder/bin/python" ]] || PATH="/usr/bin:$PATH" uv venv --quiet --python '>=3.11,<3.14' "$folder"
   uv pip install --quiet --python "$folder/bin/python" "$@"
 }
 
