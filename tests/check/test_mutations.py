@@ -1,6 +1,6 @@
 """Faults planted in converted models are caught and traced to their line; the models themselves raise no alarm.
 
-Every test run checks some of them. scripts/sweep_mutations.sh checks all, against recordings and beside torch.
+Every test run checks some of them. scripts/sweep_checker.sh checks all, against recordings and beside torch.
 """
 
 import shutil
@@ -86,9 +86,9 @@ FAULTS = {
 QUICK = {
     *("batch norm epsilon", "biased running variance", "dropped in-place write", "Paddle's own layer"),
     *("epsilon in a default", "softmax axis", "gradient lost on one path", "transposed square weight"),
-    *("permuted output", "optimizer default", "extra random draw", "extra write"),
+    *("permuted output", "optimizer default", "extra write"),
     # For false alarms. scripts/check_consistency.sh checks the other small models.
-    *("cnn", "bare"),
+    "bare",
 }
 MODES = ["recorded", pytest.param("live", marks=pytest.mark.sweep)]
 

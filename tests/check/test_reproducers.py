@@ -42,9 +42,11 @@ def pair(tmp_path_factory):
     [
         ("dim=1", "dim=0", ("dim=0", "dim=1")),
         ("eps=1e-5", "eps=1e-2", ("eps=0.01", "eps=1e-5")),
-        ("eps=1e-8", "eps=1e-1", ("'eps': 0.1", "'eps': 1e-8")),
-        ("h.mean(0)", "h.mean(1)", ("h.mean(1)", "h.mean(0)")),
-        ("fc(x) * self.scale", "fc(x).detach() * self.scale", ("(x).detach()", "(x)")),
+        pytest.param("eps=1e-8", "eps=1e-1", ("'eps': 0.1", "'eps': 1e-8"), marks=pytest.mark.sweep),
+        pytest.param("h.mean(0)", "h.mean(1)", ("h.mean(1)", "h.mean(0)"), marks=pytest.mark.sweep),
+        pytest.param(
+            "fc(x) * self.scale", "fc(x).detach() * self.scale", ("(x).detach()", "(x)"), marks=pytest.mark.sweep
+        ),
     ],
     ids=["statement", "layer", "optimizer", "argument", "gradient"],
 )

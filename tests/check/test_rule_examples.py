@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from harness import checking, tools
 
 
@@ -9,6 +11,7 @@ def rule(match, emit, *examples):
     return {"match": match, "note": "A test.", "cases": [{"emit": emit}], "examples": list(examples)}
 
 
+@pytest.mark.sweep
 def test_a_users_rules_are_judged_beside_the_built_in_ones(tmp_path):
     leaks = "torch.set_default_dtype(torch.float64)\nimport builtins\nbuiltins.leaked = True\ntorch.sinh(x * 1.0)"
     sees_leak = "assert not hasattr(__import__('builtins'), 'leaked')\ntorch.sinh(torch.ones(2))"

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
@@ -85,6 +86,7 @@ def test_each_side_imports_its_own_tree_and_a_leftover_torch_is_said(tmp_path, m
     assert case["compared"]["module_calls"] == 1 and "imported torch" in case["notes"][0]
 
 
+@pytest.mark.sweep
 def test_the_noise_of_a_fitted_loss_and_of_a_cancelled_sum_is_no_fault(tmp_path):
     program = """
         import torch
@@ -101,6 +103,7 @@ def test_the_noise_of_a_fitted_loss_and_of_a_cancelled_sum_is_no_fault(tmp_path)
     assert Pair(tmp_path, program).check("--deep")["verdict"] == "drift"
 
 
+@pytest.mark.sweep
 def test_pytest_names_the_line_behind_a_test_that_fails_on_paddle(tmp_path):
     tests = """
         import torch
@@ -124,6 +127,7 @@ def test_pytest_names_the_line_behind_a_test_that_fails_on_paddle(tmp_path):
     assert (finding["difference"]["expected"], finding["difference"]["actual"]) == ("2.0", "1.0")
 
 
+@pytest.mark.sweep
 def test_draws_that_the_stream_cannot_match_are_replayed_and_said(tmp_path):
     program = """
         import torch
@@ -199,7 +203,9 @@ def test_a_run_that_compares_no_tensor_fails(tmp_path, program):
     [
         ("{}['lost key']", "KeyError: 'lost key'"),
         ("__import__('ctypes').string_at(0)", "is killed by Segmentation fault"),
-        ("__import__('sys').exit('gave up')", "exits with code 1. Its last output:\ngave up"),
+        pytest.param(
+            "__import__('sys').exit('gave up')", "exits with code 1. Its last output:\ngave up", marks=pytest.mark.sweep
+        ),
         ("__import__('os')._exit(0)", "exits with code 0"),
     ],
 )
@@ -289,6 +295,7 @@ def test_bad_usage(tmp_path, arguments, expected):
     assert expected in tools.run([tools.PADDLIFY, "check", *arguments.split()], cwd=tmp_path, accept=(2,)).stderr
 
 
+@pytest.mark.sweep
 def test_tolerances_can_be_set(tmp_path):
     pair = Pair(tmp_path, "import torch\ny = torch.nn.Identity()(torch.arange(9.0) * 2.0)\nprint('run 1')")
     pair.mutate("* 2.0", "* 2.002")
@@ -299,9 +306,11 @@ def test_tolerances_can_be_set(tmp_path):
 
 def test_the_action_converts_and_checks(tmp_path):
     pair = Pair(tmp_path, {"my script.py": TRAINING})
-    (tmp_path / "home/bin").mkdir(parents=True)
-    for name, target in (("python", sys.executable), ("paddlify", tools.PADDLIFY)):
-        (tmp_path / "home/bin" / name).symlink_to(target)
+    # The action installs the project's requirements, so it gets its own environment, which sees this one's packages.
+    tools.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "home"])
+    (packages,) = tmp_path.glob("home/lib/*/site-packages")
+    (packages / "tests.pth").write_text(f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})")
+    (tmp_path / "home/bin/paddlify").symlink_to(tools.PADDLIFY)
     inputs = {"SOURCE": pair.src, "TORCH_PYTHON": checking.TORCH[1], "STEPS": 2, "COMMAND": "'my script.py' $(touch x)"}
     variables = [f"RUNNER_TEMP={tmp_path}", f"PADDLIFY_HOME={tmp_path}/home"]
     variables += [f"INPUT_{name}={value}" for name, value in inputs.items()]
