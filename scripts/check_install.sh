@@ -2,12 +2,13 @@
 # Installs paddlify as users do, outside the checkout, and has each installation convert, train and check the example:
 # once from a wheel of the working tree, and once from the last commit with `pip install git+file://`.
 # Usage: scripts/check_install.sh [wheel] [git]    Both by default; each compiles the converter.
-set -euo pipefail
-checkout=$(cd "$(dirname "$0")/.." && pwd)
+source "$(dirname "$0")/setup.sh"
+
+need_build_tools
+checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export UV_SYSTEM_CERTS=1
 example=$checkout/examples/shapes_classifier
 
 new_environment() {
