@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Sets up everything, builds, and runs every test. Arguments go to pytest.
+# Sets up everything, builds, and runs all tests but the sweeps. Arguments go to pytest.
 source "$(dirname "$0")/setup.sh"
 
 need_test_setup

@@ -52,7 +52,7 @@ FAULTS = {
         "NaN": ("self.future, -1e9", 'self.future, float("nan")'),
     },
     "lstm": {
-        "wrong dtype": ("state = rt.zeros_like(hidden)", "state = rt.zeros_like(hidden).double()"),
+        "wrong dtype": ("state = paddle.zeros_like(hidden)", "state = paddle.zeros_like(hidden).double()"),
         "wrong layer's state": ("last[-2], last[-1]", "last[0], last[1]"),
         "swapped states": ("(hidden, state))", "(state, hidden))"),
         "gradient lost through time": ("(hidden, state))", "(hidden, state.detach()))"),
