@@ -14,19 +14,12 @@ from paddlify_rt._core import UnsupportedError
     [
         (lambda: rt.jit.save(rt.nn.ReLU(), "model.pt"), "paddle.jit.save"),
         (lambda: rt.jit.load("model.pt"), "TorchScript"),
-        (lambda: rt.distributed.init_process_group("gloo", world_size=2, rank=0), "only one process"),
         (lambda: rt.optim.ASGD([rt.zeros(1)], rt.ones(1, requires_grad=True), differentiable=True).step(), "options"),
     ],
 )
 def test_what_would_change_results_is_refused(attempt, message):
     with pytest.raises(UnsupportedError, match=message):
         attempt()
-
-
-def test_a_launcher_of_several_processes_is_refused(monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "4")
-    with pytest.raises(UnsupportedError, match="4 processes"):
-        rt.distributed.init_process_group("nccl")
 
 
 def test_script_and_trace_of_older_releases_keep_the_python():

@@ -1,36 +1,30 @@
-"""Process groups of one process, so that code written for many runs unchanged on one device."""
+"""Groups of processes that exchange tensors, on Paddle's gloo and NCCL."""
 
+from __future__ import annotations
+
+import importlib as _importlib
+import importlib.util as _importlib_util
+import typing as _typing
+
+from . import _errors, _stores, _tcp_store, distributed_c10d
 from ._collectives import *
+from ._errors import *
 from ._group import *
+from ._lifecycle import *
+from ._objects import *
+from ._point_to_point import *
+from ._reductions import *
+from ._stores import *
+from ._tcp_store import *
+from ._work import *
 
-__all__ = [
-    "Backend",
-    "GroupMember",
-    "ProcessGroup",
-    "ReduceOp",
-    "Work",
-    "all_gather",
-    "all_gather_into_tensor",
-    "all_gather_object",
-    "all_reduce",
-    "barrier",
-    "broadcast",
-    "broadcast_object_list",
-    "destroy_process_group",
-    "gather",
-    "gather_object",
-    "get_backend",
-    "get_rank",
-    "get_world_size",
-    "group",
-    "init_process_group",
-    "is_available",
-    "is_gloo_available",
-    "is_initialized",
-    "is_mpi_available",
-    "is_nccl_available",
-    "is_torchelastic_launched",
-    "new_group",
-    "reduce",
-    "scatter",
-]
+__all__ = [name for name in distributed_c10d.__all__ if not name.startswith("_get_default")]
+for _part in (_errors, _stores, _tcp_store):
+    __all__ += _part.__all__
+
+
+def __getattr__(name: str) -> _typing.Any:
+    """Sub-packages load on first use."""
+    if name.isidentifier() and not name.startswith("__") and _importlib_util.find_spec(f"{__name__}.{name}"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
