@@ -8,6 +8,8 @@ export UV_CONSTRAINT="$PWD/constraints.txt"
 export PATH="$PATH:$PWD/.envs/uv/bin"
 # uv installs no bytecode, and the tests start hundreds of interpreters: each would compile its framework again.
 unset PYTHONDONTWRITEBYTECODE
+# One GPU architecture is enough for a checkout: newer GPUs compile its PTX as they load it.
+export CUDAARCHS="${CUDAARCHS:-75}"
 
 need_packages() {
   local missing=() name sudo=()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import warnings
 from ctypes import c_double, c_int32, c_int64, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
 _LIBRARY = Path(__file__).with_name("libpaddlify_kernels.so")
+_CUDA_LIBRARY = _LIBRARY.with_name("libpaddlify_kernels_cuda.so")
 
 _REALS = (c_void_p, c_void_p, c_int64, c_int32)  # generator, array, count, element width
 _TABLE = (c_void_p, c_int32, c_int64, c_int64, c_void_p)  # keys, whether real, rows, columns, order
@@ -54,3 +56,15 @@ def library() -> ctypes.CDLL:
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, arguments
     return loaded
+
+
+@functools.cache
+def cuda_library() -> ctypes.CDLL | None:
+    """The same tensor kernels for GPUs, if a toolkit was found when paddlify was built."""
+    if not _CUDA_LIBRARY.exists():
+        return None
+    try:
+        return ctypes.CDLL(str(_CUDA_LIBRARY))
+    except OSError as error:
+        warnings.warn(f"paddlify_rt cannot load its CUDA kernels ({error}), and takes slower routes", stacklevel=2)
+        return None

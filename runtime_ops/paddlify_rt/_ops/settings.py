@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import types
 from typing import Any, Callable
 
@@ -11,6 +10,7 @@ import paddle
 import paddlify_rt as rt
 from paddlify_rt._core import exporting, is_tensor
 from paddlify_rt._core.devices import HAS_GPU_BUILD
+from paddlify_rt._kernels import threads
 from paddlify_rt.amp.grad_scaler import GradScaler
 from paddlify_rt.autograd.anomaly_mode import is_anomaly_check_nan_enabled, is_anomaly_enabled, set_anomaly_enabled
 from paddlify_rt.torch_version import __version__
@@ -63,9 +63,7 @@ has_mkl = has_openmp = paddle.base.core.is_compiled_with_mkldnn()
 
 _DEBUG_MODES = {"default": 0, "warn": 1, "error": 2}
 
-# Paddle writes the number of threads that it starts with to this variable.
 _settings = types.SimpleNamespace(
-    threads=int(os.environ.get("OMP_NUM_THREADS", "1")),
     interop_threads=1,
     deterministic=False,
     warn_only=False,
@@ -96,16 +94,16 @@ def _check_thread_count(count: int) -> int:
 
 def set_num_threads(count: int, /) -> None:
     paddle.base.core.set_num_threads(_check_thread_count(count))
-    _settings.threads = count
+    threads.count = count
 
 
 def init_num_threads() -> None:
     """OpenMP keeps the number for each thread, so a new thread must be told it."""
-    set_num_threads(_settings.threads)
+    set_num_threads(threads.count)
 
 
 def get_num_threads() -> int:
-    return _settings.threads
+    return threads.count
 
 
 def set_num_interop_threads(count: int, /) -> None:

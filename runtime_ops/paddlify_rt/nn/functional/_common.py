@@ -47,13 +47,17 @@ def packed(x: Tensor) -> Tensor:
     return x if exporting() else x.contiguous()
 
 
-def as_batch(x: Tensor, rank: int, name: str) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-    """Add the axes that Paddle's 2-D and 3-D kernels need, and return the function that drops them again."""
+def check_spatial_rank(x: Tensor, rank: int, name: str) -> None:
     if x.ndim not in (rank + 1, rank + 2):
         raise RuntimeError(
             f"Expected {rank + 1}D (unbatched) or {rank + 2}D (batched) input to {name}{rank}d, "
             f"but got input of size: {list(x.shape)}"
         )
+
+
+def as_batch(x: Tensor, rank: int, name: str) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    """Add the axes that Paddle's 2-D and 3-D kernels need, and return the function that drops them again."""
+    check_spatial_rank(x, rank, name)
     added = [0] * (x.ndim == rank + 1) + [2] * (rank == 1)
     if not added:
         return x, lambda result: result

@@ -11,10 +11,22 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, exporting, op
+from paddlify_rt._core import Tensor, autocast, exporting, is_tensor, op
 from paddlify_rt._core.gradients import with_gradient
+from paddlify_rt._kernels import calls
 
-from ._common import Ints, as_batch, fixed_sizes, has_values, index_range, per_axis, require_float, reshape_tail
+from . import _window_kernels
+from ._common import (
+    Ints,
+    as_batch,
+    check_spatial_rank,
+    fixed_sizes,
+    has_values,
+    index_range,
+    per_axis,
+    require_float,
+    reshape_tail,
+)
 from ._padding import pad
 from ._precision import rounded_once
 from ._windows import (
@@ -51,8 +63,12 @@ def _max_pool(
     ceil_mode: bool,
     return_indices: bool,
 ) -> Any:
+    check_spatial_rank(input, rank, "max_pool")
+    axes = sliding_axes(input, rank, kernel_size, stride, padding, dilation, ceil_mode)
+    if calls.serves(input):
+        values, indices = _window_kernels.maxima(input, axes[-rank:], ceil_mode, return_indices)
+        return (values, indices) if return_indices else values
     x, restore = as_batch(input, rank, "max_pool")
-    axes = sliding_axes(x, rank, kernel_size, stride, padding, dilation, ceil_mode)
     ceil_mode = bool(ceil_mode) and any(axis.rounds_up() for axis in axes)
     extent, kernel, strides, paddings, dilations = map(list, zip(*axes))
     # Paddle has no dilation, and its rounding up may add a window that starts in the padding.
@@ -103,6 +119,10 @@ def _lp_pool(
     if math.isinf(norm_type):
         sign = math.copysign(1, norm_type)
         return _max_pool(rank, input.abs() * sign, kernel_size, stride, 0, 1, ceil_mode, False) * sign
+    if calls.serves(input) and not is_tensor(norm_type):
+        check_spatial_rank(input, rank, "lp_pool")
+        axes = sliding_axes(input, rank, kernel_size, stride, 0, 1, ceil_mode)
+        return _window_kernels.power_means(input, axes[-rank:], ceil_mode, float(norm_type))
     average = autocast.full_precision(_avg_pool) if rank == 3 else _avg_pool
     sums = average(rank, input**norm_type, kernel_size, stride, 0, ceil_mode, True, None)
     sums = sums * math.prod(per_axis(kernel_size, rank, "kernel_size"))

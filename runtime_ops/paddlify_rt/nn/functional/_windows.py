@@ -57,13 +57,13 @@ class Sliding(NamedTuple):
 def sliding_axes(
     x: Tensor, rank: int, kernel_size: Ints, stride: Ints | None, padding: Ints, dilation: Ints, ceil_mode: bool
 ) -> list[Sliding]:
-    """The checked window of each spatial axis of a tensor from `as_batch`."""
+    """The checked window of each spatial axis that `as_batch` gives `x`."""
     if stride is None or (isinstance(stride, (list, tuple)) and not stride):
         stride = kernel_size
     axes = [
         Sliding(*settings)
         for settings in zip(
-            list(x.shape)[2:],
+            [1] * (rank == 1) + list(x.shape)[-rank:],
             kernel_axes(kernel_size, rank, "kernel_size", 1),
             kernel_axes(stride, rank, "stride", 1),
             kernel_axes(padding, rank, "padding", 0),

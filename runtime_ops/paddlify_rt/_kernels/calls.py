@@ -1,0 +1,115 @@
+"""Calls a tensor kernel on the device of its arguments. kernels/common/paddlify_kernel.h has the convention."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import math
+import mmap
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import paddle
+from paddle import _C_ops
+
+from paddlify_rt._core import native
+from paddlify_rt._core.devices import place_of
+from paddlify_rt._core.tensors import Eager, Tensor, exporting
+
+from . import cuda_library, library, threads
+
+_HOST, _WIDEST_VECTOR = -1, 64
+_DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "complex128", "int32", "int64", "uint8")
+_DTYPE_CODES = {getattr(paddle, name): code for code, name in enumerate(_DTYPES)}
+_ON_CPU = (paddle.float32, paddle.float64)
+_ON_GPU = (*_ON_CPU, paddle.float16, paddle.bfloat16)
+# By rank, with the unused sizes as padding.
+_TENSORS = [struct.Struct(f"Pqqq{rank}q{8 * (6 - rank)}x").pack for rank in range(7)]
+_LIBC = ctypes.CDLL(None)
+_LARGE = 1_000_000  # Elements.
+_CONTEXT = struct.Struct("qPqPq").pack
+
+
+def _device(tensor: Tensor) -> int | None:
+    """None for a device that no kernel serves."""
+    place = tensor.place
+    return _HOST if place.is_cpu_place() else place.gpu_device_id() if place.is_gpu_place() else None
+
+
+def reaches(tensor: Tensor) -> bool:
+    """Whether kernels can read this tensor: it has values, on a device whose library was built."""
+    if not isinstance(tensor, Eager) or exporting():
+        return False
+    device = _device(tensor)
+    return device == _HOST or (device is not None and cuda_library() is not None)
+
+
+def serves(tensor: Tensor) -> bool:
+    """Whether kernels reach this tensor, and take its dtype there: float32 and float64, and half types on a GPU."""
+    return reaches(tensor) and tensor.dtype in (_ON_CPU if _device(tensor) == _HOST else _ON_GPU)
+
+
+def _ask_for_huge_pages(start: int, size: int) -> None:
+    """Faulting in fresh memory by small pages takes longer than most kernels do. NumPy asks likewise."""
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        skipped = -start % mmap.PAGESIZE
+        _LIBC.madvise(ctypes.c_void_p(start + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE)
+
+
+def empty(shape: Sequence[int], like: Tensor, dtype: Any = None) -> Tensor:
+    """Uninitialised memory for a result."""
+    result = _C_ops.empty(list(shape), like.dtype if dtype is None else dtype, place_of(like))
+    if math.prod(shape) >= _LARGE and _device(result) == _HOST:
+        _ask_for_huge_pages(result.data_ptr(), math.prod(shape) * result.element_size())
+    return result
+
+
+def dense(tensor: Tensor) -> Tensor:
+    """The values in contiguous memory: the tensor itself if they are."""
+    return tensor if native.is_contiguous(tensor) else native.contiguous(native.same_memory(tensor))
+
+
+@functools.cache
+def _entry_point(name: str, on_host: bool) -> Any:
+    loaded = library() if on_host else cuda_library()
+    if loaded is None:
+        raise RuntimeError(f"{name} got a GPU tensor, but paddlify was built without a CUDA toolkit")
+    # Unlike the library's own attributes, this prototype lets other Python threads run during the call.
+    return ctypes.CFUNCTYPE(ctypes.c_char_p)((f"paddlify_{name}", loaded))
+
+
+def _describe(name: str, tensor: Tensor, device: int | None) -> bytes:
+    shape = native.eager_shape(tensor)
+    if device is None or tensor.dtype not in _DTYPE_CODES or len(shape) >= len(_TENSORS):
+        raise RuntimeError(f"{name} does not take a {tensor.dtype} tensor of shape {list(shape)} on {tensor.place}")
+    if 0 in shape:
+        return _TENSORS[len(shape)](0, _DTYPE_CODES[tensor.dtype], device, len(shape), *shape)
+    if not native.is_contiguous(tensor):
+        raise RuntimeError(f"{name} takes contiguous tensors only")
+    return _TENSORS[len(shape)](tensor.data_ptr(), _DTYPE_CODES[tensor.dtype], device, len(shape), *shape)
+
+
+def launch(name: str, *arguments: Any) -> None:
+    """Runs `paddlify_NAME`. It takes contiguous tensors, None for one left out, numbers, and sequences of integers.
+
+    The Python type decides the C type, so a parameter that is a double needs a float.
+    """
+    device: int | None = None
+    converted: list[Any] = []
+    for argument in arguments:
+        if isinstance(argument, Eager):
+            found = _device(argument)
+            device = found if device is None else device
+            converted.append(_describe(name, argument, found))
+        elif isinstance(argument, float):
+            converted.append(ctypes.c_double(argument))
+        elif isinstance(argument, (tuple, list)):
+            converted.append(struct.pack(f"{len(argument)}q", *argument))
+        else:
+            converted.append(None if argument is None else ctypes.c_int64(argument))
+    entry_point = _entry_point(name, device == _HOST)
+    stream = 0 if device == _HOST else paddle.base.core._get_current_stream(device).cuda_stream
+    error = entry_point(_CONTEXT(device, stream, threads.count, threads.pool(), _WIDEST_VECTOR), *converted)
+    if error is not None:
+        raise RuntimeError(f"{name}: {error.decode()}")
