@@ -8,11 +8,28 @@ namespace {
 
 using Items = std::span<const ImportItem>;
 
+// True in an `except` clause whose `try` only imports supported names, and so cannot fail.
+bool is_in_unused_fallback(const FileContext& file, const ImportItem& item) {
+  const Node clause = item.statement().parent().parent();
+  if (!clause.is(Syntax::Except)) return false;
+  for (const Node statement : clause.parent().child(Field::Body).children()) {
+    bool imports = false;
+    for (const ImportItem& other : file.module.scopes.imports()) {
+      if (other.statement() != statement) continue;
+      const auto level = file.rules.support(other.is_star() ? other.module : other.path()).level;
+      if (other.level != 0 || level == Support::Level::Foreign || level == Support::Level::Missing) return false;
+      imports = true;
+    }
+    if (!imports) return false;
+  }
+  return true;
+}
+
 // Counts and reports one item. True if it must become a placeholder.
 bool needs_placeholder(FileContext& file, const ImportItem& item) {
   const std::string path = item.path();
   const Support support = file.rules.support(path);
-  if (support.level != Support::Level::Missing) return false;
+  if (support.level != Support::Level::Missing || is_in_unused_fallback(file, item)) return false;
   const bool module_is_missing = support.name.size() <= item.module.size();
   if (is_optional_import(item.node, module_is_missing)) {
     file.out.report(code::kGuardedName, item.node, file.rules.unsupported_message(path) + "; the fallback will run");
