@@ -128,7 +128,8 @@ def render_tensor_members() -> str:
 
 def generate() -> tuple[dict[str, str], list[str]]:
     sys.path.insert(0, str(RUNTIME.parent))
-    survey = Survey(json.loads((ROOT / "mappings" / "modules.json").read_text())["redirects"])
+    tables = [json.loads(path.read_text()).get("redirects", {}) for path in sorted(GENERATED.parent.glob("*.json"))]
+    survey = Survey({source: target for table in tables for source, target in table.items()})
     for name in public_modules(RUNTIME, "paddlify_rt"):
         survey.add_imported(name)
     if "torch" not in survey.modules:
