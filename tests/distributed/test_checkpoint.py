@@ -326,6 +326,25 @@ def test_saves_end_in_the_order_in_which_they_began(folder):
     assert (loaded(folder), loaded(folder / "second")) == ((4, 7), (4, 0))
 
 
+def test_training_keeps_its_gradients_while_a_save_runs_without_them(tmp_path):
+    inside, leave = threading.Event(), threading.Event()
+
+    class Waiting(dcp.DefaultSavePlanner):
+        def resolve_data(self, item):
+            with rt.no_grad():
+                inside.set()
+                leave.wait()
+                return super().resolve_data(item)
+
+    weight = rt.ones(2, requires_grad=True)
+    future = dcp.async_save({"weight": weight}, checkpoint_id=tmp_path, planner=Waiting())
+    assert inside.wait(300)
+    recorded = (2 * weight).requires_grad
+    leave.set()
+    future.result()
+    assert recorded
+
+
 def test_a_background_failure_reaches_the_future(folder):
     future = dcp.async_save({"a": 1}, storage_writer=dcp.FileSystemWriter(folder, overwrite=False))
     with pytest.raises(dcp.CheckpointException, match="already exists"):

@@ -170,6 +170,12 @@ def with_contexts(*factories):
     return ScheduleGPipe(stage, 2).step(X)
 
 
+def scaled_by_count():
+    model = Forward(lambda m, x: rt.mul(*m.a(x)))
+    model.a = Forward(lambda _, x: (x, int(x.sum())))
+    return pipeline(model, (X,))
+
+
 MISTAKES = {
     "no stage 2 in a pipeline of 2": lambda: PipelineStage(nn.Tanh(), 2, 2, "cpu"),
     "input_args must be a tensor": lambda: stages_of(nn.Tanh(), input_args=(3,)),
@@ -196,6 +202,7 @@ MISTAKES = {
     "split_policy": lambda: pipeline(nn.Tanh(), (X,), split_policy=print),
     "no stage 1 in a pipeline of 1": lambda: traced(lambda m, x: m.a(x)).get_stage_module(1),
     "size of one micro-batch": lambda: traced(lambda m, x: m.a(x))(X[:2]),
+    "traced with 8 where it now has 0": lambda: scaled_by_count()(0 * X),
     "traced with 1 inputs, but got 2": lambda: traced(lambda m, x: m.a(x))(X, X),
     "traced with 2 for an input that is now 3": lambda: pipeline(Forward(lambda _, x, n: x * n), (X, 2))(X, 3),
 }

@@ -75,7 +75,7 @@ def unflattened(flat: State, optimizer: Any, names: Names) -> State:
                 stored = {key: flat[full] for key in options if (full := f"param_groups.{name}.{key}") in flat}
                 groups += [{**stored, "params": [name]}] if stored else []
                 prefix = f"state.{name}."
-                for key in filter(lambda key, prefix=prefix: key.startswith(prefix), flat):  # type: ignore[misc]
+                for key in [key for key in flat if key.startswith(prefix)]:
                     _nesting.put(states, (name, *key[len(prefix) :].split(".")), flat[key])
     return {"state": states, "param_groups": groups}
 

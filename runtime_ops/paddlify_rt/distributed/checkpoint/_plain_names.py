@@ -16,7 +16,7 @@ def plain_name(model: Any, name: str, modifiers: str) -> str:
     for part in name.split("."):
         if not isinstance(owner, _WRAPPERS.get(part, ())):
             kept.append(part)
-            hidden = getattr(owner, modifiers, dict)().get(part)
+            hidden = getattr(owner, modifiers)().get(part) if hasattr(owner, modifiers) else None
             owner = getattr(owner, hidden, owner) if hidden else owner
         owner = getattr(owner, part, None)
     return ".".join(kept)

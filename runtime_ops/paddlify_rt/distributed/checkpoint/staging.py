@@ -30,9 +30,11 @@ class AsyncStager(Protocol):
 
     def synchronize_staging(self) -> None:
         """The stagers here finish their copy before they return, so they have nothing to wait for."""
+        return None
 
     def close(self) -> None:
         """The stagers here hold no threads and no buffers."""
+        return None
 
 
 class BlockingAsyncStager(AsyncStager):

@@ -87,7 +87,7 @@ def _stage_modules(model: Any, tracer: Tracer, inputs: list[Any], outputs: list[
     stages: list[StageModule] = []
     available = {item for item in inputs if isinstance(item, Value)}
     for index, calls in enumerate(tracer.stages):
-        available.update(value for call in calls for value in call.results if value is not None)
+        available.update(value for call in calls for value in call.results if isinstance(value, Value))
         # What a distant stage needs is handed along by the stages in between.
         later = [item for rest in tracer.stages[index + 1 :] for call in rest for item in call.operands] + outputs
         passed = list(dict.fromkeys(item for item in later if isinstance(item, Value) and item in available))

@@ -36,7 +36,7 @@ class Call:
 
     operands: list[Any]
     structure: TreeSpec
-    results: list[Value | None]
+    results: list[Any]
     grad_enabled: bool
 
 
@@ -50,6 +50,8 @@ def bind(values: dict[Value, Any], wanted: Sequence[Any], found: Sequence[Any]) 
                     f"{list(tensor.shape)}; mb_args must have the size of one micro-batch"
                 )
             values[value] = tensor
+        elif isinstance(value, (int, float, str)) and value != tensor:
+            raise RuntimeError(f"the pipeline was traced with {value!r} where it now has {tensor!r}")
 
 
 class StageModule(rt.nn.Module):

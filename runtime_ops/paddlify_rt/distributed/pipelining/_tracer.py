@@ -70,6 +70,7 @@ class Tracer:
         self._interception: Interception | None = None
         self._values: dict[int, tuple[Value, Tensor]] = {}  # The tensor is kept so that its id is not used again.
         self._members: dict[int, Member] = {}
+        self._held: list[Any] = []  # The members, for the same reason: a submodule may replace a tensor of its own.
         self._count = 0
         self._autocast = _autocast_state()
         self.stages: list[list[Call]] = [[]]
@@ -87,6 +88,7 @@ class Tracer:
     def trace(self, inputs: list[Any], run: Callable[[], Any]) -> tuple[list[Any], list[Value]]:
         """Fill `stages`, and give what stands for the inputs and the outputs."""
         self._members = self._find_members()
+        self._held = [member.of(self._model) for member in self._members.values()]
         traced = [self._new_value(item) if is_tensor(item) else self._operand(item, "forward") for item in inputs]
         self._interception = Interception(self._record, self._opened.values())
         with self._seeing_modules(), self._interception.switched(True):
@@ -173,6 +175,6 @@ class Tracer:
         if run and id(function) not in self._members and function.state_dict():
             raise refusal(f"forward calls a {name} that is not one of the model's submodules")
         operands = [self._members.get(id(function), function), *(self._operand(item, name) for item in leaves[1:])]
-        values = [self._new_value(item) if is_tensor(item) else None for item in results]
+        values = [self._new_value(item) if is_tensor(item) else item for item in results]
         stage.append(Call(operands, structure, values, rt.is_grad_enabled()))
         return output
