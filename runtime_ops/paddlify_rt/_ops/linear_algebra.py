@@ -22,7 +22,7 @@ from paddlify_rt.linalg._common import (
     on_host_without_gradient,
     transposed,
 )
-from paddlify_rt.linalg._decompositions import reflected
+from paddlify_rt.linalg._reflectors import multiply_by_reflectors
 from paddlify_rt.linalg._triangular import permutation_matrix, unpack_factors
 
 __all__ = [
@@ -143,14 +143,7 @@ def orgqr(input: Tensor, input2: Tensor) -> Tensor:
 
 @op(method=True)
 def ormqr(input: Tensor, input2: Tensor, input3: Tensor, left: bool = True, transpose: bool = False) -> Tensor:
-    for operand in (input, input3):
-        check_matrix("ormqr", operand)
-    side, batch = sizes(input3)[-2 if left else -1], sizes(input3)[:-2]
-    if sizes(input)[:-1] != (*batch, side) or sizes(input2)[:-1] != batch or input2.shape[-1] > min(input.shape[-2:]):
-        raise RuntimeError(f"ormqr: the shapes {[list(x.shape) for x in (input, input2, input3)]} do not fit")
-    if left:
-        return reflected(input, input2, input3, inverse=transpose)
-    return adjoint(reflected(input, input2, adjoint(input3), inverse=not transpose))
+    return multiply_by_reflectors(input, input2, input3, left, transpose)
 
 
 @op(method=True)

@@ -14,11 +14,15 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, nodes, sizes, to_array
+from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.dtypes import FLOAT, KIND
 from paddlify_rt._core.gradients import needs_gradient
+from paddlify_rt._kernels import calls
 
 _REAL_PARTS = {paddle.complex64: paddle.float32, paddle.complex128: paddle.float64}
 _MATRIX_TYPES = (paddle.float32, paddle.float64, *_REAL_PARTS)
+# The most axes that a kernel takes. Batch axes are merged beyond it.
+KERNEL_RANK = 6
 
 Tensors = Sequence[Any]
 
@@ -35,14 +39,19 @@ def real_dtype(x: Tensor) -> Any:
     return _REAL_PARTS.get(x.dtype, x.dtype)
 
 
-def check_matrix(name: str, A: Tensor, square: bool = False) -> None:
+def check_matrix(name: str, A: Tensor, square: bool = False, half: bool = False) -> None:
     if A.ndim < 2:
         raise RuntimeError(f"{name}: expected at least 2 dimensions, got {A.ndim}")
-    if A.dtype not in _MATRIX_TYPES:
+    if A.dtype not in _MATRIX_TYPES and not (half and KIND[A.dtype] == FLOAT):
         raise RuntimeError(f"{name}: expected float32, float64 or a complex dtype, got {A.dtype}")
     rows, columns = A.shape[-2:]
     if square and rows != columns and min(rows, columns) >= 0:
         raise RuntimeError(f"{name}: expected square matrices, got {rows} by {columns}")
+
+
+def check_kernel_matrix(name: str, A: Tensor, square: bool = False) -> None:
+    """For an operation of kernels/linalg, which on a GPU takes the half types too."""
+    check_matrix(name, A, square, half=not on_cpu(A) and calls.reaches(A))
 
 
 def require_eager(name: str) -> None:

@@ -19,10 +19,8 @@ from paddlify_rt.linalg._common import (
     conjugate,
     diagonal_of,
     identity_like,
-    independent_of,
     is_complex,
     is_empty,
-    leading_identity,
     on_host,
     or_zeros,
     real_part,
@@ -195,24 +193,3 @@ def eig(input: Tensor) -> Any:
 @op
 def eigvals(input: Tensor) -> Tensor:
     return eig(input).eigenvalues
-
-
-def reflected(packed: Tensor, tau: Tensor, X: Tensor, inverse: bool = False) -> Tensor:
-    """Q X, or Q^H X, where Q is the product of the reflectors that `geqrf` packs."""
-    if is_empty(tau) or is_empty(X):
-        return X + independent_of(X.new_zeros(()), packed, tau)
-    count = tau.shape[-1]
-    vectors = packed[..., :count].tril(-1) + leading_identity(packed, count)
-    for index in range(count) if inverse else reversed(range(count)):
-        vector, weight = vectors[..., index : index + 1], tau[..., index, None, None]
-        X = X - (vector * (conjugate(weight) if inverse else weight)) @ (adjoint(vector) @ X)
-    return X
-
-
-@op
-def householder_product(input: Tensor, tau: Tensor) -> Tensor:
-    check_matrix("linalg.householder_product", input)
-    rows, columns = input.shape[-2:]
-    if not rows >= columns >= tau.shape[-1] or list(tau.shape[:-1]) != list(input.shape[:-2]):
-        raise RuntimeError(f"linalg.householder_product: {list(input.shape)} does not fit tau {list(tau.shape)}")
-    return reflected(input, tau, leading_identity(input, columns).expand(input.shape))

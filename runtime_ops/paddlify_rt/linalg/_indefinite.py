@@ -1,137 +1,95 @@
-"""Bunch and Kaufman's LDL factorisation, in LAPACK's packed form. Paddle has no kernel, so it runs on the host.
-
-A pivot p > 0 says that this row was swapped with row p, counted from one. A pair of pivots -p marks a 2 by 2 block of
-D, whose second row was swapped with row p. A swap leaves the columns of L that were finished before it alone.
-"""
+"""Bunch and Kaufman's LDL factorisation, in LAPACK's packed form, which kernels/linalg/paddlify_linalg.h describes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
+import paddle
 
-import paddlify_rt as rt
-from paddlify_rt._core import Tensor, named_result, op, sizes
-from paddlify_rt.linalg._common import check_matrix, on_host_without_gradient
-from paddlify_rt.linalg._triangular import check_status
+from paddlify_rt._core import Tensor, cast, named_result, op, sizes
+from paddlify_rt._core.dtypes import INTEGER, KIND
+from paddlify_rt._core.gradients import without_derivative
+from paddlify_rt._core.sizes import broadcast_sizes
+from paddlify_rt._kernels import calls
+from paddlify_rt.linalg._common import KERNEL_RANK, Tensors, check_kernel_matrix, is_empty
+from paddlify_rt.linalg._triangular import check_status, no_failures
 
 _LdlFactor = named_result("linalg_ldl_factor", "LD pivots")
 _LdlFactorEx = named_result("linalg_ldl_factor_ex", "LD pivots info")
 
-# The threshold at which two single pivots and one double pivot allow the same growth of the entries.
-_GROWTH = (1 + math.sqrt(17)) / 8
+
+def _composition() -> Any:
+    from paddlify_rt.linalg import _indefinite_composed
+
+    return _indefinite_composed
 
 
-def _flipped(A: np.ndarray, hermitian: bool) -> np.ndarray:
-    return A.conj().T if hermitian else A.T
+def _factor(A: Tensor, hermitian: bool) -> Tensors:
+    shape = sizes(A)
+    if is_empty(A):
+        return A.new_zeros(shape), A.new_zeros(shape[:-1], dtype=paddle.int32), no_failures(A)
+    if len(shape) > KERNEL_RANK:
+        results = _factor(A.detach().flatten(0, -3), hermitian)
+        return [result.reshape(shape[: len(shape) - place]) for place, result in enumerate(results)]
+    if not calls.reaches(A):
+        return _composition().factor(A, hermitian)
+    results = calls.empty(shape, A), calls.empty(shape[:-1], A, paddle.int32), calls.empty(shape[:-2], A, paddle.int32)
+    calls.launch("ldl_factor", calls.dense(A), hermitian, *results)
+    return results
 
 
-def _from_lower(A: np.ndarray, hermitian: bool) -> np.ndarray:
-    below = np.tril(A, -1)
-    return below + _flipped(below, hermitian) + np.diag(A.diagonal().real if hermitian else A.diagonal())
-
-
-def _choose_pivot(rest: np.ndarray) -> tuple[int, int]:
-    """The size of the next block of D, and the row that becomes its last."""
-    if len(rest) == 1:
-        return 1, 0
-    column = np.abs(rest[:, 0].real) + np.abs(rest[:, 0].imag)
-    rival = 1 + int(np.argmax(column[1:]))
-    if not column[0] < _GROWTH * column[rival]:
-        return 1, 0
-    row = np.abs(rest[rival].real) + np.abs(rest[rival].imag)
-    widest = np.delete(row, rival).max()
-    if column[0] >= _GROWTH * column[rival] * (column[rival] / widest):
-        return 1, 0
-    return (1 if row[rival] >= _GROWTH * widest else 2), rival
-
-
-def _divided(block: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """The solution for one block of D. A singular block gives infinities, as in LAPACK."""
-    if len(block) == 1:
-        return B / block
-    scale = np.abs(block).max()
-    (a, b), (c, d) = block / scale
-    return np.array([[d, -b], [-c, a]]) @ B / ((a * d - b * c) * scale)
-
-
-def _factor_one(rest: np.ndarray, LD: np.ndarray, pivots: np.ndarray, hermitian: bool) -> int:
-    info = start = 0
-    while len(rest):
-        rest = _from_lower(rest, hermitian)
-        size, row = _choose_pivot(rest)
-        pair, stop = [size - 1, row], start + size
-        rest[pair] = rest[pair[::-1]]
-        rest[:, pair] = rest[:, pair[::-1]]
-        pivots[start:stop] = (start + row + 1) * (1 if size == 1 else -1)
-        block, below, rest = rest[:size, :size], rest[size:, :size], rest[size:, size:]
-        LD[start:stop, start:stop] = np.tril(block)
-        if size == 1 and not abs(block[0, 0]) > 0:
-            info, LD[stop:, start:stop] = info or stop, below
-        else:
-            LD[stop:, start:stop] = _divided(block.T, below.T).T
-            rest = rest - LD[stop:, start:stop] @ _flipped(below, hermitian)
-        start = stop
-    return info
-
-
-def _factor(A: np.ndarray, hermitian: bool) -> tuple[np.ndarray, ...]:
-    LD, pivots, info = np.zeros_like(A), np.zeros(A.shape[:-1], np.int32), np.zeros(A.shape[:-2], np.int32)
-    with np.errstate(all="ignore"):
-        for index in np.ndindex(info.shape):
-            info[index] = _factor_one(A[index], LD[index], pivots[index], hermitian)
-    return LD, pivots, info
+def _checked_factor(A: Tensor, hermitian: bool, check_errors: bool) -> Tensors:
+    check_kernel_matrix("linalg.ldl_factor", A, square=True)
+    LD, pivots, info = _factor(A, bool(hermitian))
+    if check_errors:
+        check_status("linalg.ldl_factor", info, "is singular")
+    return without_derivative("linalg.ldl_factor", LD, A), pivots, info
 
 
 @op
 def ldl_factor_ex(input: Tensor, *, hermitian: bool = False, check_errors: bool = False) -> Any:
-    check_matrix("linalg.ldl_factor", input, square=True)
-    result = _LdlFactorEx(*on_host_without_gradient("linalg.ldl_factor", _factor, input, hermitian=hermitian))
-    if check_errors:
-        check_status("linalg.ldl_factor", result.info, "is singular")
-    return result
+    return _LdlFactorEx(*_checked_factor(input, hermitian, check_errors))
 
 
 @op
 def ldl_factor(input: Tensor, *, hermitian: bool = False) -> Any:
-    return _LdlFactor(*ldl_factor_ex(input, hermitian=hermitian, check_errors=True)[:2])
+    return _LdlFactor(*_checked_factor(input, hermitian, True)[:2])
 
 
-def _blocks(pivots: np.ndarray) -> Iterator[tuple[slice, list[int]]]:
-    """The rows of each block of D, and the two rows that were swapped for it."""
-    start = 0
-    while start < len(pivots):
-        stop, row = start + (1 if pivots[start] > 0 else 2), abs(int(pivots[start]))
-        if stop > len(pivots) or not 1 <= row <= len(pivots):
-            raise RuntimeError("linalg.ldl_solve: these are not the pivots of an LDL factorisation")
-        yield slice(start, stop), [stop - 1, row - 1]
-        start = stop
+def _spread(x: Tensor, batch: tuple[Any, ...], axes: int) -> Tensor:
+    return x.detach().expand((*batch, *sizes(x)[-axes:]))
 
 
-def _solve(factors: np.ndarray, pivots: np.ndarray, B: np.ndarray, hermitian: bool) -> np.ndarray:
-    solutions = B.copy()
-    with np.errstate(all="ignore"):
-        for index in np.ndindex(B.shape[:-2]):
-            LD, X, blocks = factors[index], solutions[index], list(_blocks(pivots[index]))
-            for rows, pair in blocks:
-                X[pair] = X[pair[::-1]]
-                X[rows.stop :] -= LD[rows.stop :, rows] @ X[rows]
-                X[rows] = _divided(_from_lower(LD[rows, rows], hermitian), X[rows])
-            for rows, pair in reversed(blocks):
-                X[rows] -= _flipped(LD[rows.stop :, rows], hermitian) @ X[rows.stop :]
-                X[pair] = X[pair[::-1]]
-    return solutions
+def _solve(LD: Tensor, pivots: Tensor, B: Tensor, hermitian: bool) -> Tensor:
+    batch, own_batch, by_kernel = sizes(B)[:-2], sizes(LD)[:-2], calls.reaches(B)
+    # The kernel shares a single factorisation among a batch without copying it.
+    if not by_kernel or (own_batch != batch and (math.prod(own_batch) != 1 or len(own_batch) > len(batch))):
+        batch = broadcast_sizes(own_batch, batch)
+        LD, pivots, B = _spread(LD, batch, 2), _spread(pivots, batch, 1), _spread(B, batch, 2)
+    if is_empty(B):
+        return B.new_zeros(sizes(B))
+    if B.ndim > KERNEL_RANK:
+        flat = (x.detach().reshape(-1, *sizes(x)[-axes:]) for x, axes in ((LD, 2), (pivots, 1), (B, 2)))
+        return _solve(*flat, hermitian=hermitian).reshape(sizes(B))
+    if not by_kernel:
+        return _composition().solve(LD, pivots, B, hermitian)
+    if pivots.dtype == paddle.int64:
+        # A pivot that is out of range must stay so in 32 bits.
+        pivots = pivots.clamp(-(2**31), 2**31 - 1)
+    X = calls.empty(sizes(B), B)
+    calls.launch("ldl_solve", calls.dense(LD), calls.dense(cast(pivots, paddle.int32)), calls.dense(B), hermitian, X)
+    return X
 
 
 @op
 def ldl_solve(LD: Tensor, pivots: Tensor, B: Tensor, *, hermitian: bool = False) -> Tensor:
-    check_matrix("linalg.ldl_solve", LD, square=True)
-    check_matrix("linalg.ldl_solve", B)
-    if list(pivots.shape) != list(LD.shape[:-1]) or B.shape[-2] != LD.shape[-1] or B.dtype != LD.dtype:
-        shapes = ", ".join(str(list(operand.shape)) for operand in (LD, pivots, B))
-        raise RuntimeError(f"linalg.ldl_solve: the shapes {shapes} of one dtype make no system")
-    batch = tuple(rt.broadcast_shapes(LD.shape[:-2], B.shape[:-2]))
-    operands = (x.expand(batch + sizes(x)[-rank:]) for x, rank in ((LD, 2), (pivots, 1), (B, 2)))
-    return on_host_without_gradient("linalg.ldl_solve", _solve, *operands, hermitian=hermitian)[0]
+    check_kernel_matrix("linalg.ldl_solve", LD, square=True)
+    if B.dtype != LD.dtype or KIND[pivots.dtype] != INTEGER:
+        found = ", ".join(str(operand.dtype) for operand in (LD, pivots, B))
+        raise RuntimeError(f"linalg.ldl_solve: expected integer pivots and matrices of one dtype, got {found}")
+    shape = sizes(LD)
+    if sizes(pivots) != shape[:-1] or sizes(B)[-2:-1] != shape[-1:]:
+        found = ", ".join(str(list(operand.shape)) for operand in (LD, pivots, B))
+        raise RuntimeError(f"linalg.ldl_solve: the shapes {found} make no system")
+    return without_derivative("linalg.ldl_solve", _solve(LD, pivots, B, bool(hermitian)), LD, B)
