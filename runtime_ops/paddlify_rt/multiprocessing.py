@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import sys
+import threading
+import time
 import traceback
+import warnings
 from multiprocessing import (
     Array,
     AuthenticationError,
@@ -62,6 +67,7 @@ __all__ = [
     "Process",
     "ProcessContext",
     "ProcessError",
+    "ProcessException",
     "ProcessExitedException",
     "ProcessRaisedException",
     "Queue",
@@ -94,6 +100,7 @@ __all__ = [
     "start_processes",
 ]
 
+_SECONDS_TO_STOP = 30
 _sharing_strategy = "file_descriptor"
 
 
@@ -113,20 +120,37 @@ def set_sharing_strategy(new_strategy: str) -> None:
     _sharing_strategy = new_strategy
 
 
-class ProcessRaisedException(Exception):
+class ProcessException(Exception):
+    def __init__(self, msg: str, error_index: int, error_pid: int) -> None:
+        super().__init__(msg, error_index, error_pid)
+        self.msg, self.error_index, self.error_pid = msg, error_index, error_pid
+
+    def __str__(self) -> str:
+        return self.msg
+
+
+class ProcessRaisedException(ProcessException):
     """A started process raised; the message holds its traceback."""
 
-    error_index: int
 
-
-class ProcessExitedException(Exception):
+class ProcessExitedException(ProcessException):
     """A started process was killed, or exited with a code other than 0."""
 
-    error_index: int
-    exit_code: int
+    def __init__(
+        self, msg: str, error_index: int, error_pid: int, exit_code: int, signal_name: str | None = None
+    ) -> None:
+        super().__init__(msg, error_index, error_pid)
+        self.args += (exit_code, signal_name)
+        self.exit_code, self.signal_name = exit_code, signal_name
+
+
+def _end_with(parent: Any) -> None:
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _run(fn: Callable[..., Any], index: int, args: tuple[Any, ...], errors: Any) -> None:
+    threading.Thread(target=_end_with, args=(parent_process(),), daemon=True).start()
     try:
         fn(index, *args)
     except Exception:
@@ -144,7 +168,7 @@ class ProcessContext:
     def pids(self) -> list[int]:
         return [process.pid for process in self.processes]
 
-    def join(self, timeout: float | None = None) -> bool:
+    def join(self, timeout: float | None = None, grace_period: float | None = None) -> bool:
         """Wait until a process ends or the time is up. True once all have ended."""
         if not self._running:
             return True
@@ -152,10 +176,24 @@ class ProcessContext:
         ready = wait([*self._running.values(), *(self.processes[index].sentinel for index in self._running)], timeout)
         for index, pipe in list(self._running.items()):
             if pipe in ready or self.processes[index].sentinel in ready:
-                self._collect(index)
+                self._collect(index, grace_period)
         return not self._running
 
-    def _collect(self, index: int) -> None:
+    def _wait_for_all(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for process in self.processes:
+            process.join(max(deadline - time.monotonic(), 0))
+
+    def _stop(self, grace_period: float | None) -> None:
+        self._wait_for_all(grace_period or 0)
+        for process in self.processes:
+            process.terminate()
+        self._wait_for_all(_SECONDS_TO_STOP if grace_period is None else grace_period)
+        for process in self.processes:
+            process.kill()
+            process.join()
+
+    def _collect(self, index: int, grace_period: float | None) -> None:
         with self._running.pop(index) as pipe:
             try:
                 report = pipe.recv() if pipe.poll() else None
@@ -163,19 +201,15 @@ class ProcessContext:
                 report = None
         process = self.processes[index]
         process.join()
-        if process.exitcode == 0:
+        if (code := process.exitcode) == 0:
             return
-        for other in self.processes:
-            other.kill()
-            other.join()
-        error: Any
-        if report is None:
-            error = ProcessExitedException(f"process {index} terminated with exit code {process.exitcode}")
-            error.exit_code = process.exitcode
-        else:
-            error = ProcessRaisedException(f"process {index} terminated with the following error:\n{report}")
-        error.error_index = index
-        raise error
+        self._stop(grace_period)
+        if report is not None:
+            message = f"process {index} terminated with the following error:\n{report}"
+            raise ProcessRaisedException(message, index, process.pid)
+        name = next((each.name for each in signal.Signals if each == -code), None)
+        cause = f"signal {name}" if name else f"exit code {code}"
+        raise ProcessExitedException(f"process {index} terminated with {cause}", index, process.pid, code, name)
 
 
 def start_processes(
@@ -201,4 +235,14 @@ def start_processes(
     return None if join else group
 
 
-spawn = start_processes
+def spawn(
+    fn: Callable[..., Any],
+    args: tuple[Any, ...] = (),
+    nprocs: int = 1,
+    join: bool = True,
+    daemon: bool = False,
+    start_method: str = "spawn",
+) -> ProcessContext | None:
+    if start_method != "spawn":
+        warnings.warn(f"spawn always spawns; for {start_method!r} call start_processes", FutureWarning, stacklevel=2)
+    return start_processes(fn, args, nprocs, join, daemon)

@@ -166,8 +166,6 @@ def test_legacy_hook_refuses_gradients_that_depend_on_torch_internals():
 
 
 def test_several_devices_are_refused(monkeypatch):
-    with pytest.raises(UnsupportedError, match="one process"):
-        nn.parallel.DistributedDataParallel(nn.Linear(1, 1))
     monkeypatch.setattr(rt.cuda, "is_available", lambda: True)
     with pytest.raises(UnsupportedError, match="one GPU"):
         nn.DataParallel(nn.Linear(1, 1), device_ids=[0, 1])

@@ -39,6 +39,35 @@ def after_pass() -> list[Callable[[], Any]]:
     return callbacks
 
 
+def after_backward(callback: Callable[[], Any]) -> None:
+    """Runs when the outermost `backward` ends: reentrant checkpoints start passes of their own within it."""
+    queue = getattr(_thread, "after_backward", None)
+    if queue is None:
+        paddle.base.core.eager._add_backward_final_hook(callback)
+    elif callback not in queue:
+        queue.append(callback)
+
+
+@contextlib.contextmanager
+def _whole_backward() -> Iterator[None]:
+    if getattr(_thread, "after_backward", None) is not None:
+        yield
+        return
+    queue = _thread.after_backward = []
+    try:
+        yield
+    finally:
+        _thread.after_backward = None
+    for callback in queue:
+        callback()
+
+
+def _run_accumulation_hooks(tensor: Tensor) -> None:
+    """Paddle runs them only for the gradients that it adds itself."""
+    for hook in tensor.__dict__.get("_rt_accumulation_hooks", ()):
+        hook()
+
+
 @contextlib.contextmanager
 def _backward_pass(create_graph: bool, retain_graph: bool) -> Iterator[None]:
     outer, _thread.callbacks = getattr(_thread, "callbacks", None), []
@@ -218,6 +247,7 @@ def _backward_with_history(outputs: list[Tensor], given: Any, retain_graph: bool
             group[0].grad = total
             for tensor in group:
                 tensor.__dict__["_rt_grad_history"] = total
+                _run_accumulation_hooks(tensor)
 
 
 def backward(
@@ -232,6 +262,11 @@ def backward(
 ) -> None:
     _refuse_accumulation_check(disallow_implicit_grad_accumulation)
     given = grad_variables if grad_tensors is None else grad_tensors
+    with _whole_backward():
+        _accumulate(tensors, given, retain_graph, create_graph, inputs)
+
+
+def _accumulate(tensors: Any, given: Any, retain_graph: bool | None, create_graph: bool, inputs: Any) -> None:
     if create_graph or carrying_tangents():
         _backward_with_history(_listed(tensors), given, retain_graph, inputs)
         return
@@ -240,6 +275,7 @@ def backward(
         for tensor, found in zip(inputs, grad(tensors, inputs, given, retain_graph, allow_unused=True)):
             if found is not None:
                 tensor.grad = kernels.clone(found) if tensor.grad is None else tensor.grad.add_(found)
+                _run_accumulation_hooks(tensor)
         return
     outputs, keep = _listed(tensors), bool(retain_graph) or reuse.may_run_again()
     seeds = [native.detach(seed) for seed in _seeds(outputs, given)]

@@ -180,4 +180,5 @@ def _register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], N
                 each(owner())
 
     self._register_backward_hook(run)
+    self.__dict__.setdefault("_rt_accumulation_hooks", []).append(run)
     return HookHandle(active.clear)

@@ -6,7 +6,8 @@ import importlib as _importlib
 import importlib.util as _importlib_util
 import typing as _typing
 
-from . import _errors, _stores, _tcp_store, distributed_c10d
+from . import _buckets, _errors, _stores, _tcp_store, device_mesh, distributed_c10d
+from ._buckets import *
 from ._collectives import *
 from ._errors import *
 from ._group import *
@@ -17,9 +18,10 @@ from ._reductions import *
 from ._stores import *
 from ._tcp_store import *
 from ._work import *
+from .device_mesh import *
 
 __all__ = [name for name in distributed_c10d.__all__ if not name.startswith("_get_default")]
-for _part in (_errors, _stores, _tcp_store):
+for _part in (_buckets, _errors, _stores, _tcp_store, device_mesh):
     __all__ += _part.__all__
 
 

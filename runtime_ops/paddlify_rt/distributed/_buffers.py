@@ -9,11 +9,11 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, is_tensor, kernels, native
-from paddlify_rt._core.tensors import Eager
+from paddlify_rt._core.tensors import Eager, Sparse
 
 
 def check_tensor(tensor: Any, name: str) -> None:
-    if not is_tensor(tensor):
+    if not is_tensor(tensor) and not isinstance(tensor, Sparse):
         raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
     if not isinstance(tensor, Eager):
         raise UnsupportedError("processes exchange dense tensors only, and not in a static graph")

@@ -100,7 +100,7 @@ class Communicator:
         """Made at first use, when the program has chosen its GPU."""
         if self._nccl is None:
             core.CommContextManager.set_device_id(core.get_cuda_current_device_id())
-            self._nccl = self._create(core.ProcessGroupNCCL, int(self.timeout.total_seconds() * 1000))
+            self._nccl = self._create(core.ProcessGroupNCCL, int(self.timeout.total_seconds() * 1000), 0, None)
         return self._nccl
 
     def _work(self) -> None:

@@ -50,7 +50,12 @@ class Link:
         deadline = time.monotonic() + seconds
         while True:
             try:
-                return cls(socket.create_connection((host, port), max(deadline - time.monotonic(), 1)))
+                connection = socket.create_connection((host, port), max(deadline - time.monotonic(), 1))
+                # While nobody listens, the system may pick that very port for our end, and connect it to itself.
+                if connection.getsockname() == connection.getpeername():
+                    connection.close()
+                    raise ConnectionRefusedError("nobody listens there")
+                return cls(connection)
             except OSError as error:
                 if time.monotonic() >= deadline:
                     raise DistNetworkError(f"cannot connect to {host}:{port} in {seconds:g} s: {error}") from error

@@ -1,5 +1,6 @@
 """Collectives that autograd differentiates."""
 
-from .functional import all_gather, all_reduce, broadcast
+from . import functional
+from .functional import *
 
-__all__ = ["all_gather", "all_reduce", "broadcast"]
+__all__ = ["functional", *(name for name in functional.__all__ if not name.startswith("_"))]

@@ -100,7 +100,10 @@ class _BatchNorm(_NormBase):
             if momentum is None:
                 momentum = 1 / self.num_batches_tracked.item()
         from_batch = self.training or (mean is None and variance is None)
-        return F.batch_norm(input, mean, variance, self.weight, self.bias, from_batch, momentum or 0.0, self.eps)
+        return self._run_batch_norm(input, mean, variance, from_batch, momentum or 0.0)
+
+    def _run_batch_norm(self, input: Tensor, mean: Any, variance: Any, from_batch: bool, momentum: float) -> Tensor:
+        return F.batch_norm(input, mean, variance, self.weight, self.bias, from_batch, momentum, self.eps)
 
 
 class BatchNorm1d(_BatchNorm):
@@ -122,7 +125,7 @@ class BatchNorm3d(_BatchNorm):
 
 
 class SyncBatchNorm(_BatchNorm):
-    """In one process there is nothing to synchronise, and this is batch normalisation of any rank."""
+    """In training, the statistics are those of the batches of all ranks together."""
 
     def __init__(
         self,
@@ -144,10 +147,17 @@ class SyncBatchNorm(_BatchNorm):
         if input.ndim < 2:
             raise ValueError(f"expected at least 2D input (got {input.ndim}D input)")
 
-    def forward(self, input: Tensor) -> Tensor:
-        if self.training and paddle.distributed.is_initialized() and paddle.distributed.get_world_size() > 1:
-            raise UnsupportedError("SyncBatchNorm cannot share statistics between processes")
-        return super().forward(input)
+    def _run_batch_norm(self, input: Tensor, mean: Any, variance: Any, from_batch: bool, momentum: float) -> Tensor:
+        if self.training and rt.distributed.is_initialized():
+            if rt.distributed.get_world_size(self.process_group) > 1:
+                from ._sync_batch_norm import sync_batch_norm
+
+                return sync_batch_norm(
+                    input, mean, variance, self.weight, self.bias, momentum, self.eps, self.process_group
+                )
+        elif self.training and paddle.distributed.is_initialized() and paddle.distributed.get_world_size() > 1:
+            raise UnsupportedError("SyncBatchNorm needs a group from init_process_group, not from init_parallel_env")
+        return super()._run_batch_norm(input, mean, variance, from_batch, momentum)
 
     @classmethod
     def convert_sync_batchnorm(cls, module: Any, process_group: Any = None) -> Any:

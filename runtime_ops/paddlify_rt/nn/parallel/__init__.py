@@ -1,4 +1,4 @@
-"""Wrappers that spread a module over devices. Only one device is supported."""
+"""Wrappers that spread a module over devices, with one device for each process."""
 
 from . import distributed
 from .data_parallel import DataParallel, data_parallel

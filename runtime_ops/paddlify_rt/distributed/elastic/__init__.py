@@ -1,0 +1,3 @@
+"""The parts of torchrun that programs import."""
+
+__all__: list[str] = []
