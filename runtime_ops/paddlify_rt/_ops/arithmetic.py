@@ -13,7 +13,7 @@ from .._core.dtypes import BOOL, FLOAT, KIND, as_operand, cast, promote, result_
 from .._core.gradients import needs_gradient, with_gradient, with_gradient_of, without_derivative
 from .._core.registry import op
 from .._core.sizes import broadcast_sizes, sizes
-from .._core.tensors import Eager, Tensor, is_tensor
+from .._core.tensors import Eager, Sparse, Tensor, is_tensor
 
 __all__ = [
     "add", "addcmul", "arctan2", "atan2", "bitwise_and", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift",
@@ -25,11 +25,19 @@ __all__ = [
 # Paddle's kernels for these dtypes agree with torch as they are.
 FAST_FLOATS = frozenset((paddle.float32, paddle.float64))
 _REALS = (int, float)
+_REFLECTIONS = {
+    _C_ops.add: "__radd__",
+    _C_ops.subtract: "__rsub__",
+    _C_ops.multiply: "__rmul__",
+    _C_ops.divide: "__rtruediv__",
+}
 
 
 def binary(kernel: Callable[..., Tensor], input: Any, other: Any, floating: bool = False) -> Tensor:
     if is_tensor(input) and is_tensor(other) and (dtype := input.dtype) is other.dtype and dtype in FAST_FLOATS:
         return kernel(input, other)
+    if isinstance(other, Sparse) and kernel in _REFLECTIONS:
+        return getattr(other, _REFLECTIONS[kernel])(input)
     return widened(holomorphic.REPLACEMENTS.get(kernel, kernel), *promote(input, other, floating=floating))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from .._core.arrays import from_array
 from .._core.callers import called_by_converted, called_by_paddle
 from .._core.registry import extend
-from .._core.tensors import TENSOR_TYPES, Eager, Tensor, Value, exporting
+from .._core.tensors import TENSOR_TYPES, Eager, Sparse, Tensor, Value, exporting
 from .._core.write import update
 from . import arithmetic, comparison, division, pointwise, powers, products
 from .arithmetic import FAST_FLOATS
@@ -69,6 +69,8 @@ def _operator(name: str, function: Callable[..., Tensor], owner: type, reflected
 
 def _augmented(name: str, function: Callable[..., Tensor]) -> Callable[..., Any]:
     def call(self: Tensor, other: Any) -> Any:
+        if isinstance(other, Sparse):
+            return update(self, lambda x: function(x, other).to_dense())
         # Paddle's own code counts on `a += b` making a new tensor; NotImplemented makes Python fall back to that.
         if not called_by_converted() or (operand := _operand(other, self)) is None:
             return NotImplemented

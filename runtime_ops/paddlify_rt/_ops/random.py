@@ -23,12 +23,14 @@ from paddlify_rt._ops.generator import (
     set_rng_state,
 )
 from paddlify_rt._ops.random_fill import draw_in_order, memory_order
-from paddlify_rt._ops.reparameterization import as_dirichlet_draw, as_gamma_draw
+from paddlify_rt._ops.reparameterization import _dirichlet_grad, _standard_gamma_grad, as_dirichlet_draw, as_gamma_draw
 
 __all__ = [
     "Generator",
+    "_dirichlet_grad",
     "_sample_dirichlet",
     "_standard_gamma",
+    "_standard_gamma_grad",
     "bernoulli",
     "binomial",
     "default_generator",

@@ -9,8 +9,10 @@ from typing import Any
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, exporting, method
+from paddlify_rt._core import Tensor, exporting, method, sizes
+from paddlify_rt._core.gradients import needs_gradient
 from paddlify_rt._core.registry import attribute
+from paddlify_rt._core.saved import own_handle
 from paddlify_rt._ops.sparse_layouts import Compression
 from paddlify_rt._ops.sparse_tensor import SparseTensor
 
@@ -80,7 +82,7 @@ def sparse_compressed_tensor(
         for indices in (compressed_indices, plain_indices)
     )
     leading = places.ndim + 2 * Compression(layout).blocked
-    if places.ndim == 0 or entries.ndim < leading or entries.shape[: places.ndim] != places.shape:
+    if places.ndim == 0 or entries.ndim < leading or sizes(entries)[: places.ndim] != sizes(places):
         raise RuntimeError(f"indices of shape {list(places.shape)} do not fit values of {list(entries.shape)}")
     compression = Compression.checked(layout, entries.shape[places.ndim : leading] or None)
     if size is None:
@@ -89,9 +91,8 @@ def sparse_compressed_tensor(
         size = [*places.shape[:-1], *map(math.prod, zip(blocks, compression.block)), *entries.shape[leading:]]
     if list(size[places.ndim + 1 :]) != list(entries.shape[leading:]):
         raise RuntimeError(f"size {list(size)} does not fit the indices and values")
-    coordinates = compression.from_indices(starts, places, size[: places.ndim + 1])
-    # The places within a line may come in any order.
-    result = SparseTensor(coordinates, entries.flatten(0, leading - 1), size, False, compression)
+    coordinates, in_order = compression.from_indices(starts, places, size[: places.ndim + 1])
+    result = SparseTensor(coordinates, entries.flatten(0, leading - 1), size, in_order, compression)
     if getattr(compressed_indices, "dtype", None) == paddle.int32:
         result._index_dtype = paddle.int32
     return result.requires_grad_() if requires_grad else result
@@ -167,9 +168,11 @@ def _to_sparse(
     occupied = self.detach() != 0
     coordinates = rt.nonzero(occupied if sparse_dim == self.ndim else occupied.flatten(sparse_dim).any(-1)).t()
     entries = self[tuple(coordinates)] if self.ndim else self.reshape(1)[: coordinates.shape[1]].clone()
-    return SparseTensor(coordinates.contiguous(), entries, self.shape, True).to_sparse(
-        layout=layout, blocksize=blocksize
-    )
+    result = SparseTensor(coordinates.contiguous(), entries, sizes(self), True)
+    if self.ndim and not exporting() and needs_gradient(self):
+        origin = own_handle(self)
+        result._with_origin(lambda: origin)
+    return result.to_sparse(layout=layout, blocksize=blocksize)
 
 
 # These only pass their layout to `to_sparse`, so they serve a dense tensor too.

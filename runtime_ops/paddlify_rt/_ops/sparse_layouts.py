@@ -11,23 +11,12 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import paddle
-
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError
+from paddlify_rt._core import Tensor, cast, exporting, sizes
 from paddlify_rt._ops.layouts import sparse_bsc, sparse_bsr, sparse_csc, sparse_csr
+from paddlify_rt._ops.sparse_entries import expanded_lines, line_starts, ravel
 
 _TRANSPOSED = {sparse_csr: sparse_csc, sparse_csc: sparse_csr, sparse_bsr: sparse_bsc, sparse_bsc: sparse_bsr}
-
-
-def ravel(coordinates: Tensor, shape: Sequence[int]) -> Tensor:
-    """The row-major position of each column of `coordinates`."""
-    if math.prod(shape) >= 2**63:
-        raise UnsupportedError(f"the positions of a sparse tensor of shape {list(shape)} overflow 64 bits")
-    cells = coordinates.new_zeros(coordinates.shape[1])
-    for axis, size in enumerate(shape):
-        cells = cells * size + coordinates[axis]
-    return cells
 
 
 def unravel(cells: Tensor, shape: Sequence[int]) -> list[Tensor]:
@@ -68,7 +57,7 @@ class Compression(NamedTuple):
 
     def grid(self, shape: Sequence[int]) -> list[int]:
         """The batch, the number of lines, and the number of blocks in a line."""
-        if len(shape) < 2 or shape[-2] % self.block[0] or shape[-1] % self.block[1]:
+        if len(shape) < 2 or (self.blocked and (shape[-2] % self.block[0] or shape[-1] % self.block[1])):
             raise RuntimeError(f"blocks of {self.block} do not tile matrices of shape {list(shape)}")
         return self.major_first([*shape[:-2], shape[-2] // self.block[0], shape[-1] // self.block[1]])
 
@@ -87,23 +76,39 @@ class Compression(NamedTuple):
         *batch, rows, columns = self.major_first(block)
         return rt.stack([*batch, rows * self.block[0] + down, columns * self.block[1] + across])
 
-    def indices(self, coordinates: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor]:
-        """Where each line starts, and the place of each block in its line."""
-        (*batch, lines, length), area = self.grid(shape), math.prod(self.block)
-        blocks = self.positions(coordinates[:, ::area], shape) // area
-        count = len(blocks) // max(math.prod(batch), 1)
-        _, line, place = (part.reshape(*batch, count) for part in unravel(blocks, [math.prod(batch), lines, length]))
-        edges = rt.arange(lines + 1, device=blocks.device).expand(*batch, lines + 1)
-        return rt.searchsorted(line, edges) if count else rt.zeros_like(edges), place
+    def _of_blocks(self, coordinates: Tensor, shape: Sequence[int], axis: int) -> Tensor:
+        """Each block's index along the rows (0) or the columns (1), for one matrix after another."""
+        indices = rt.select(coordinates, 0, axis - 2)
+        if self.blocked:
+            indices = indices[:: math.prod(self.block)] // self.block[axis]
+        matrices = math.prod(shape[:-2])
+        return indices.reshape(matrices, sizes(indices)[0] // max(matrices, 1))
 
-    def from_indices(self, starts: Tensor, places: Tensor, shape: Sequence[int]) -> Tensor:
+    def starts(self, coordinates: Tensor, shape: Sequence[int], dtype: Any) -> Tensor:
+        """Where each line starts."""
+        *batch, lines, _ = self.grid(shape)
+        starts = line_starts(self._of_blocks(coordinates, shape, int(not self.by_rows)), lines, dtype)
+        return starts.reshape(*batch, lines + 1)
+
+    def places(self, coordinates: Tensor, shape: Sequence[int], dtype: Any) -> Tensor:
+        """The place of each block in its line."""
+        places = self._of_blocks(coordinates, shape, int(self.by_rows))
+        return cast(places.reshape(*shape[:-2], sizes(places)[1]), dtype)
+
+    def from_indices(self, starts: Tensor, places: Tensor, shape: Sequence[int]) -> tuple[Tensor, bool]:
+        """The coordinates, and whether they are known to be in order: the places within a line may come in any."""
         *batch, lines, length = self.grid(shape)
-        if list(starts.shape) != [*batch, lines + 1] or list(places.shape[:-1]) != batch:
+        if sizes(starts) != (*batch, lines + 1) or sizes(places)[:-1] != tuple(batch):
             raise RuntimeError(f"compressed indices of shape {list(starts.shape)} do not fit size {list(shape)}")
-        counts = starts[..., 1:] - starts[..., :-1]
-        if bool((starts[..., 0] != 0).any() | (starts[..., -1] != places.shape[-1]).any() | (counts < 0).any()):
-            raise RuntimeError("compressed indices must rise from 0 to the number of values")
-        if bool(((places < 0) | (places >= length)).any()):
+        if not exporting() and bool(((places < 0) | (places >= length)).any()):
             raise RuntimeError(f"an index lies outside size {list(shape)}")
-        line = rt.repeat_interleave(rt.arange(math.prod(counts.shape), device=starts.device), counts.flatten())
-        return self.elements(line * length + places.flatten().to(paddle.int64), shape)
+        matrices = math.prod(batch)
+        line = expanded_lines(starts.reshape(matrices, lines + 1), sizes(places)[-1])
+        if batch:
+            line = line + rt.arange(matrices, device=line.device).unsqueeze(1) * lines
+        line, places = line.flatten(), places.flatten()
+        blocks = line * length + places
+        in_order = not exporting() and bool((blocks[1:] > blocks[:-1]).all())
+        if batch or self.blocked:
+            return self.elements(blocks, shape), in_order
+        return rt.stack(self.major_first([line, places])), in_order

@@ -9,8 +9,7 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, is_tensor, op, sizes
-from paddlify_rt._ops.sparse_layouts import ravel
-from paddlify_rt._ops.sparse_storage import groups, matches
+from paddlify_rt._ops.sparse_entries import groups, matches, ravel
 from paddlify_rt._ops.sparse_tensor import SparseTensor
 from paddlify_rt.linalg._common import Formula, Tensors, conjugate
 
@@ -97,7 +96,7 @@ def hspmm(mat1: SparseTensor, mat2: Tensor) -> SparseTensor:
     if is_tensor(mat1) or not is_tensor(mat2) or (mat1.ndim, mat2.ndim) != (2, 2):
         raise RuntimeError("this product needs a sparse and a dense matrix")
     check_product(mat1, mat2)
-    rows, slots, _ = groups(mat1._coordinates[0])
+    rows, slots = groups(mat1._coordinates[0])
     entries = _times_dense(rt.stack([slots, mat1._coordinates[1]]), mat1._entries, mat2, len(rows))
     return SparseTensor(rows.unsqueeze(0), entries, (mat1.shape[0], mat2.shape[1]), False)
 

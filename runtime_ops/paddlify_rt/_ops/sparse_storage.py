@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Callable
 
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast
+from paddlify_rt._core import Tensor, UnsupportedError, exporting, sizes
 from paddlify_rt._core.tensors import Sparse
-from paddlify_rt._ops.sparse_layouts import Compression, ravel
+from paddlify_rt._ops.sparse_entries import added_into, grouped, groups, ravel
+from paddlify_rt._ops.sparse_layouts import Compression
 
 
 class SparseStorage(Sparse):
     """`entries[k]` lies at `coordinates[:, k]`. Entries at the same place add up."""
 
+    # paddle.jit asks every buffer for one.
+    name = None
     # What the compressed indices were given as. They are kept as int64.
     _index_dtype = paddle.int64
+    # In torch, a gradient at a position that is not stored still reaches the dense tensors that this one was made from.
+    # This gives a dense tensor, of no meaningful value, whose gradient goes to them.
+    _origin: Callable[[], Tensor] | None = None
 
     def __init__(
         self,
@@ -67,6 +74,7 @@ class SparseStorage(Sparse):
     def requires_grad_(self, requires_grad: bool = True) -> Any:
         if requires_grad != self.requires_grad:
             self._entries = self._entries.detach().requires_grad_(requires_grad)
+            self._origin = None
         return self
 
     def size(self, dim: int | None = None) -> Any:
@@ -95,8 +103,8 @@ class SparseStorage(Sparse):
 
     def _nnz(self) -> int:
         if self._compression is None:
-            return self._entries.shape[0]
-        return self._entries.shape[0] // max(math.prod(self._indexed[:-2] + self._compression.block), 1)
+            return sizes(self._entries)[0]
+        return sizes(self._entries)[0] // max(math.prod(self._indexed[:-2] + self._compression.block), 1)
 
     def _indices(self) -> Tensor:
         return self._coordinates
@@ -117,22 +125,38 @@ class SparseStorage(Sparse):
             raise RuntimeError("values() needs a coalesced tensor; call coalesce() first")
         return self._entries
 
-    def _compressed_indices(self, by_rows: bool) -> list[Tensor]:
+    def _compressed(self, by_rows: bool) -> Compression:
         if self._compression is None or self._compression.by_rows != by_rows:
             raise RuntimeError(f"expected a layout with compressed {'rows' if by_rows else 'columns'}: {self.layout}")
-        return [cast(part, self._index_dtype) for part in self._compression.indices(self._coordinates, self._indexed)]
+        return self._compression
 
     def crow_indices(self) -> Tensor:
-        return self._compressed_indices(True)[0]
+        return self._compressed(True).starts(self._coordinates, self._indexed, self._index_dtype)
 
     def col_indices(self) -> Tensor:
-        return self._compressed_indices(True)[1]
+        return self._compressed(True).places(self._coordinates, self._indexed, self._index_dtype)
 
     def ccol_indices(self) -> Tensor:
-        return self._compressed_indices(False)[0]
+        return self._compressed(False).starts(self._coordinates, self._indexed, self._index_dtype)
 
     def row_indices(self) -> Tensor:
-        return self._compressed_indices(False)[1]
+        return self._compressed(False).places(self._coordinates, self._indexed, self._index_dtype)
+
+    def _live_origin(self) -> Callable[[], Tensor] | None:
+        return self._origin if self._origin is not None and paddle.is_grad_enabled() and self.requires_grad else None
+
+    def _with_origin(self, origin: Callable[[], Tensor] | None) -> Any:
+        if origin is not None:
+            self._origin = functools.cache(origin)
+        return self
+
+    def _following(self, source: SparseStorage, step: Callable[[Tensor], Tensor] | None = None) -> Any:
+        """Records that this tensor is `source` after a linear step, which dense tensors can take too."""
+        origin = source._live_origin()
+        if step is None or origin is None:
+            self._origin = origin
+            return self
+        return self._with_origin(lambda: step(origin()))
 
     def _with(self, entries: Tensor) -> Any:
         result = type(self)(self._coordinates.to(entries.device), entries, self.shape, self._coalesced)
@@ -146,38 +170,40 @@ class SparseStorage(Sparse):
     def _cells(self) -> Tensor:
         return ravel(self._coordinates, self._indexed)
 
-    def _added_into(self, count: int, slots: Tensor) -> Tensor:
-        entries = cast(self._entries, paddle.int64) if self.dtype == paddle.bool else self._entries
-        return cast(entries.new_zeros(count, *entries.shape[1:]).index_add(0, slots, entries), self.dtype)
-
     def coalesce(self) -> Any:
         if self._coalesced:
             return self
         if self._compression:
             return self._compress(self._compression)
-        distinct, slots, firsts = groups(self._cells())
-        return type(self)(self._coordinates[:, firsts], self._added_into(len(distinct), slots), self.shape, True)
+        coordinates, places = grouped(self._coordinates, self._indexed)
+        entries = added_into(self._entries, places, sizes(coordinates)[1])
+        return type(self)(coordinates, entries, self.shape, True)._following(self)
 
     def _compress(self, compression: Compression | None) -> Any:
         """The same tensor with each place stored once, in that compressed layout or else as COO."""
         if compression is None:
             return self._as_coo().coalesce()
-        positions, area = compression.positions(self._coordinates, self._indexed), math.prod(compression.block)
-        blocks, slots, _ = groups(positions // area)
-        *batch, lines, length = compression.grid(self._indexed)
-        if batch and len(blocks):
-            counts = rt.bincount(blocks // (lines * length), minlength=math.prod(batch))
+        batch = compression.grid(self._indexed)[:-2]
+        if compression.layout is rt.sparse_csr:
+            ordered = self._as_coo().coalesce()
+            coordinates, entries = ordered._coordinates, ordered._entries
+        else:
+            positions, area = compression.positions(self._coordinates, self._indexed), math.prod(compression.block)
+            blocks, slots = groups(positions // area)
+            coordinates = compression.elements(blocks, self._indexed)
+            entries = added_into(self._entries, slots * area + positions % area, sizes(blocks)[0] * area)
+        if batch and not exporting() and len(entries):
+            counts = rt.bincount(ravel(coordinates, batch), minlength=math.prod(batch))
             if bool((counts != counts[0]).any()):
                 raise RuntimeError("a compressed layout needs the same number of stored elements in every matrix")
-        entries = self._added_into(len(blocks) * area, slots * area + positions % area)
-        return type(self)(compression.elements(blocks, self._indexed), entries, self.shape, True, compression)
+        return type(self)(coordinates, entries, self.shape, True, compression)._following(self)
 
     def _as_coo(self) -> Any:
         in_order = self._coalesced and self.layout in (rt.sparse_coo, rt.sparse_csr)
-        return type(self)(self._coordinates, self._entries, self.shape, in_order)
+        return type(self)(self._coordinates, self._entries, self.shape, in_order)._following(self)
 
     def to_dense(self) -> Tensor:
-        return self._added_into(math.prod(self._indexed), self._cells()).reshape(self.shape)
+        return added_into(self._entries, self._cells(), math.prod(self._indexed)).reshape(self.shape)
 
     def to_sparse(
         self, sparse_dim: int | None = None, *, layout: Any = None, blocksize: Any = None, dense_dim: int | None = None
@@ -205,7 +231,8 @@ class SparseStorage(Sparse):
         return self.to_sparse(layout=rt.sparse_bsc, blocksize=blocksize, dense_dim=dense_dim)
 
     def to(self, *args: Any, **kwargs: Any) -> Any:
-        return self._with(self._entries.to(*args, **kwargs))
+        moved = self._with(self._entries.to(*args, **kwargs))
+        return moved._following(self, lambda origin: origin.to(*args, **kwargs))
 
     def detach(self) -> Any:
         return self._with(self._entries.detach())
@@ -213,7 +240,7 @@ class SparseStorage(Sparse):
     def clone(self) -> Any:
         copy = self._with(self._entries.clone())
         copy._coordinates = self._coordinates.clone()
-        return copy
+        return copy._following(self)
 
     def copy_(self, src: Any) -> Any:
         if not isinstance(src, SparseStorage) or (src.shape, src.layout) != (self.shape, self.layout):
@@ -234,26 +261,8 @@ class SparseStorage(Sparse):
             raise RuntimeError("a sparse tensor with entries can only grow, and keeps its dimensions")
         if list(size[sparse_dim:]) != list(self.shape[sparse_dim:]):
             raise UnsupportedError("the dense dimensions of a sparse tensor with entries cannot be resized")
-        self.shape = rt.Size(size)
+        self.shape, self._origin = rt.Size(size), None
         return self
 
     def resize_as_sparse_(self, the_template: Any) -> Any:
         return self.sparse_resize_(the_template.shape, the_template.sparse_dim(), the_template.dense_dim())
-
-
-def groups(keys: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The distinct keys in order, each key's place among them, and where each first occurs."""
-    ordered, order = rt.sort(keys, stable=True)
-    starts = rt.cat([keys.new_ones(min(len(keys), 1), dtype=paddle.bool), ordered[1:] != ordered[:-1]])
-    return ordered[starts], rt.empty_like(order).index_copy(0, order, rt.cumsum(starts, 0) - 1), order[starts]
-
-
-def matches(left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-    """All pairs of places at which the two lists hold the same key, in the order of `left`."""
-    if not (len(left) and len(right)):
-        return left[:0], right[:0]
-    ordered, order = rt.sort(right, stable=True)
-    stops = rt.searchsorted(ordered, left, right=True)
-    counts = stops - rt.searchsorted(ordered, left)
-    first = rt.repeat_interleave(rt.arange(len(left), device=left.device), counts)
-    return first, order[rt.arange(len(first), device=left.device) + (stops - rt.cumsum(counts, 0))[first]]

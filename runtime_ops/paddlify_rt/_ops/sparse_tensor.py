@@ -12,11 +12,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, is_tensor, shape_args, wrap_dim
-from paddlify_rt._ops.sparse_storage import SparseStorage, matches
+from paddlify_rt._core import Tensor, UnsupportedError, cast, shape_args, wrap_dim
+from paddlify_rt._ops.sparse_arithmetic import SparseArithmetic
+from paddlify_rt._ops.sparse_entries import matches
 
 
-class SparseTensor(SparseStorage):
+class SparseTensor(SparseArithmetic):
     # NumPy scalars must leave arithmetic with a sparse tensor to this class.
     __array_ufunc__ = None
 
@@ -37,6 +38,7 @@ class SparseTensor(SparseStorage):
             raise RuntimeError("a permutation of a sparse tensor keeps its sparse dimensions before the dense ones")
         entries = self._entries.permute(0, *(axis - count + 1 for axis in order[count:])).clone()
         result = SparseTensor(self._coordinates[order[:count]], entries, [self.shape[axis] for axis in order], False)
+        result._following(self, lambda origin: origin.permute(order))
         if self._compression is None:
             return result
         swapped = order[count - 2 : count] == [count - 1, count - 2]
@@ -112,45 +114,6 @@ class SparseTensor(SparseStorage):
         shape = [size for axis, size in enumerate(self.shape) if axis not in axes]
         return SparseTensor(self._coordinates[kept], entries, shape, False).coalesce()
 
-    def _picked_from(self, dense: Tensor) -> Tensor:
-        """The elements of `dense` at this tensor's entries."""
-        if dense.ndim > self.dim():
-            raise UnsupportedError("a sparse tensor cannot be broadcast")
-        dense = dense.reshape([1] * (self.dim() - dense.ndim) + list(dense.shape))
-        if any(size not in (1, own) for size, own in zip(dense.shape, self.shape)):
-            raise RuntimeError(f"shape {list(dense.shape)} cannot be broadcast to the sparse {list(self.shape)}")
-        # Not by expanding `dense`, which would take the memory of the whole shape.
-        return dense[tuple(row * int(size > 1) for row, size in zip(self._coordinates, dense.shape))]
-
-    def _check_alike(self, other: Any) -> None:
-        if not isinstance(other, SparseTensor) or (other.shape, other._indexed) != (self.shape, self._indexed):
-            raise RuntimeError("expected a dense tensor, or a sparse one of the same shape")
-
-    def add(self, other: Any, *, alpha: Any = 1) -> Any:
-        other = other if alpha == 1 else other * alpha
-        if is_tensor(other):
-            return other + self.to_dense()
-        self._check_alike(other)
-        coordinates = rt.cat([self._coordinates, other._coordinates], 1)
-        entries = rt.cat([self._entries, other._entries])
-        return SparseTensor(coordinates, entries, self.shape, False)._compress(self._compression)
-
-    def sub(self, other: Any, *, alpha: Any = 1) -> Any:
-        return self.add(-other, alpha=alpha)
-
-    def mul(self, other: Any) -> SparseTensor:
-        if not isinstance(other, SparseTensor):
-            return self._with(self._entries * (self._picked_from(other) if is_tensor(other) and other.ndim else other))
-        self._check_alike(other)
-        mine, theirs = matches(self._cells(), other._cells())
-        entries = self._entries[mine] * other._entries[theirs]
-        return SparseTensor(self._coordinates[:, mine], entries, self.shape, False)._compress(self._compression)
-
-    def div(self, other: Any) -> SparseTensor:
-        if not (isinstance(other, numbers.Number) or (is_tensor(other) and other.ndim == 0)):
-            raise RuntimeError("a sparse tensor can only be divided by a scalar")
-        return self._with(self._entries / other)
-
     def pow(self, exponent: Any) -> SparseTensor:
         if exponent == 0:
             raise RuntimeError("the zeroth power of a sparse tensor is dense")
@@ -182,24 +145,23 @@ class SparseTensor(SparseStorage):
     def sspaddmm(self, mat1: Any, mat2: Tensor, *, beta: Any = 1, alpha: Any = 1) -> SparseTensor:
         return rt.sspaddmm(self, mat1, mat2, beta=beta, alpha=alpha)
 
-    def __rsub__(self, other: Any) -> Any:
-        return self.neg().add(other)
-
     def __rmatmul__(self, other: Any) -> Any:
         return rt.matmul(other, self)
 
     def __neg__(self) -> SparseTensor:
         return self.neg()
 
-    __add__ = __radd__ = add
-    __mul__ = __rmul__ = mul
-    __sub__, __truediv__, __pow__, __matmul__ = sub, div, pow, matmul
+    __pow__, __matmul__ = pow, matmul
 
 
 def _on_entries(name: str, merge: bool) -> None:
     def method(self: SparseTensor, *args: Any, **kwargs: Any) -> SparseTensor:
+        def step(tensor: Tensor) -> Tensor:
+            return getattr(tensor, name)(*args, **kwargs)
+
         source = self.coalesce() if merge else self
-        return source._with(getattr(source._entries, name)(*args, **kwargs))
+        result = source._with(step(source._entries))
+        return result if merge else result._following(self, step)
 
     setattr(SparseTensor, name, method)
 
@@ -216,16 +178,20 @@ for _name in (*_LINEAR.split(), *_UNARY.split()):
 
 
 def joined(parts: Sequence[Any], dim: int) -> SparseTensor:
-    """`cat` along a sparse dimension."""
+    """`cat`. Along a dense dimension, each entry is widened with zeros."""
     if not all(isinstance(part, SparseTensor) and part.is_sparse for part in parts):
         raise RuntimeError("a sparse tensor joins only other sparse COO tensors")
     axis, shape = wrap_dim(dim, parts[0].ndim), list(parts[0].shape)
     if len({(part.shape[:axis], part.shape[axis + 1 :], part.sparse_dim()) for part in parts}) > 1:
         raise RuntimeError(f"shapes {[list(part.shape) for part in parts]} cannot be joined along dimension {dim}")
-    if axis >= parts[0].sparse_dim():
-        raise UnsupportedError("sparse tensors cannot be joined along a dense dimension")
-    shape[axis], coordinates = 0, [part._coordinates.clone() for part in parts]
-    for part, moved in zip(parts, coordinates):
-        moved[axis] += shape[axis]
-        shape[axis] += part.shape[axis]
-    return SparseTensor(rt.cat(coordinates, 1), rt.cat([part._entries for part in parts]), shape, False)
+    shape[axis], start, coordinates, entries = sum(part.shape[axis] for part in parts), 0, [], []
+    for part in parts:
+        coordinates.append(part._coordinates.clone())
+        entries.append(part._entries)
+        if axis < part.sparse_dim():
+            coordinates[-1][axis] += start
+        else:
+            margins = [0, 0] * (part.ndim - 1 - axis) + [start, shape[axis] - start - part.shape[axis]]
+            entries[-1] = rt.nn.functional.pad(part._entries, margins)
+        start += part.shape[axis]
+    return SparseTensor(rt.cat(coordinates, 1), rt.cat(entries), shape, False)

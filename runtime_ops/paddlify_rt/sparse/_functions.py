@@ -7,9 +7,9 @@ from typing import Any
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, is_tensor, wrap_dim
+from paddlify_rt._ops.sparse_entries import groups
 from paddlify_rt._ops.sparse_layouts import unravel
 from paddlify_rt._ops.sparse_products import check_product
-from paddlify_rt._ops.sparse_storage import groups
 from paddlify_rt._ops.sparse_tensor import SparseTensor
 
 _EXTREMES = {"amax": "amax", "max": "amax", "amin": "amin", "min": "amin"}
@@ -84,7 +84,7 @@ def _softmax(input: SparseTensor, dim: int, dtype: Any, log: bool) -> SparseTens
         return merged._with((rt.log_softmax if log else rt.softmax)(entries, axis - len(merged._indexed) + 1))
     lines = merged.clone()
     lines._coordinates[axis] = 0
-    cells, line, _ = groups(lines._cells())
+    cells, line = groups(lines._cells())
     shifted = entries - _reduced(entries.detach(), line, len(cells), "amax")[line]
     weights = shifted.exp()
     totals = weights.new_zeros(len(cells), *weights.shape[1:]).index_add(0, line, weights)[line]
