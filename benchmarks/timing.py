@@ -13,7 +13,7 @@ SECONDS_A_TURN, FEWEST_CALLS = 0.05, 3
 
 def cases(part, families):
     for family in families:
-        for name, function in vars(importlib.import_module(family)).items():
+        for name, function in list(vars(importlib.import_module(family)).items()):
             if name.startswith("bench_") and part in name:
                 torch.manual_seed(0)
                 for size, call in function():

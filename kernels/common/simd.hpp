@@ -93,6 +93,15 @@ PADDLIFY_INLINE void store_some(T* to, Vector<T> vector, int64_t count) {
 #endif
 }
 
+// Asks for the memory that a later pass will use. The hardware stops looking ahead while a pass stays in the cache.
+PADDLIFY_INLINE void fetch(const void* address) { __builtin_prefetch(address, 0, 2); }
+
+// The same for a single pass, whose hardware prefetch stops at each page. A prefetch past the end is harmless.
+PADDLIFY_INLINE void fetch_ahead(const void* address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved beyond its array.
+  fetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + 2048));
+}
+
 // Whether any lane of a comparison's result is true.
 template <class Mask>
 PADDLIFY_INLINE bool any(Mask mask) {

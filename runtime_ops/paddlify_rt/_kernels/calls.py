@@ -7,7 +7,7 @@ import functools
 import math
 import mmap
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import paddle
@@ -19,13 +19,14 @@ from paddlify_rt._core.tensors import Eager, Tensor, exporting
 
 from . import cuda_library, library, threads
 
-_HOST, _WIDEST_VECTOR = -1, 64
+_HOST, _WIDEST_VECTOR, _MOST_AXES = -1, 64, 6
 _DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "complex128", "int32", "int64", "uint8")
-_DTYPE_CODES = {getattr(paddle, name): code for code, name in enumerate(_DTYPES)}
+# By identity, since hashing a dtype takes as long as the rest of a tensor's description.
+_DTYPE_CODES = {id(getattr(paddle, name)): code for code, name in enumerate(_DTYPES)}
 _ON_CPU = (paddle.float32, paddle.float64)
-_ON_GPU = (*_ON_CPU, paddle.float16, paddle.bfloat16)
+_HALVES = (paddle.float16, paddle.bfloat16)
 # By rank, with the unused sizes as padding.
-_TENSORS = [struct.Struct(f"Pqqq{rank}q{8 * (6 - rank)}x").pack for rank in range(7)]
+_TENSORS = [struct.Struct(f"Pqqq{rank}q{8 * (_MOST_AXES - rank)}x").pack for rank in range(_MOST_AXES + 1)]
 _LIBC = ctypes.CDLL(None)
 _LARGE = 1_000_000  # Elements.
 _CONTEXT = struct.Struct("qPqPq").pack
@@ -47,7 +48,9 @@ def reaches(tensor: Tensor) -> bool:
 
 def serves(tensor: Tensor) -> bool:
     """Whether kernels reach this tensor, and take its dtype there: float32 and float64, and half types on a GPU."""
-    return reaches(tensor) and tensor.dtype in (_ON_CPU if _device(tensor) == _HOST else _ON_GPU)
+    if not reaches(tensor):
+        return False
+    return tensor.dtype in _ON_CPU or (tensor.dtype in _HALVES and _device(tensor) != _HOST)
 
 
 def _ask_for_huge_pages(start: int, size: int) -> None:
@@ -80,14 +83,15 @@ def _entry_point(name: str, on_host: bool) -> Any:
 
 
 def _describe(name: str, tensor: Tensor, device: int | None) -> bytes:
-    shape = native.eager_shape(tensor)
-    if device is None or tensor.dtype not in _DTYPE_CODES or len(shape) >= len(_TENSORS):
+    shape, code = native.eager_shape(tensor), _DTYPE_CODES.get(id(tensor.dtype))
+    rank = len(shape)
+    if device is None or code is None or rank > _MOST_AXES:
         raise RuntimeError(f"{name} does not take a {tensor.dtype} tensor of shape {list(shape)} on {tensor.place}")
     if 0 in shape:
-        return _TENSORS[len(shape)](0, _DTYPE_CODES[tensor.dtype], device, len(shape), *shape)
+        return _TENSORS[rank](0, code, device, rank, *shape)
     if not native.is_contiguous(tensor):
         raise RuntimeError(f"{name} takes contiguous tensors only")
-    return _TENSORS[len(shape)](tensor.data_ptr(), _DTYPE_CODES[tensor.dtype], device, len(shape), *shape)
+    return _TENSORS[rank](tensor.data_ptr(), code, device, rank, *shape)
 
 
 def launch(name: str, *arguments: Any) -> None:
@@ -113,3 +117,39 @@ def launch(name: str, *arguments: Any) -> None:
     error = entry_point(_CONTEXT(device, stream, threads.count, threads.pool(), _WIDEST_VECTOR), *converted)
     if error is not None:
         raise RuntimeError(f"{name}: {error.decode()}")
+
+
+def elementwise(name: str, *numbers: float) -> Callable[..., bool]:
+    """A leaner `launch`, for many calls that differ only in their leading tensors, which the kernel sees as vectors.
+
+    It does nothing and returns False unless kernels serve those, and they are contiguous and alike.
+    """
+    constants = [ctypes.c_double(number) if isinstance(number, float) else ctypes.c_int64(number) for number in numbers]
+    on_host, vector = _CONTEXT(_HOST, 0, threads.count, threads.pool(), _WIDEST_VECTOR), _TENSORS[1]
+
+    def call(*tensors: Tensor | None) -> bool:
+        first: Tensor = tensors[0]
+        dtype, shape, device = first.dtype, native.eager_shape(first), _device(first)
+        if not (device == _HOST and (dtype is paddle.float32 or dtype is paddle.float64) or serves(first)):
+            return False
+        code, count = _DTYPE_CODES[id(dtype)], math.prod(shape)
+        described: list[bytes | None] = []
+        for tensor in tensors:
+            if tensor is None:
+                described.append(None)
+                continue
+            alike = tensor is first or (
+                tensor.dtype is dtype and native.eager_shape(tensor) == shape and _device(tensor) == device
+            )
+            if not (alike and count and native.is_contiguous(tensor)):
+                return False
+            described.append(vector(tensor.data_ptr(), code, device, 1, count))
+        context = on_host
+        if device != _HOST:
+            context = _CONTEXT(device, paddle.base.core._get_current_stream(device).cuda_stream, 1, 0, _WIDEST_VECTOR)
+        error = _entry_point(name, device == _HOST)(context, *described, *constants)
+        if error is not None:
+            raise RuntimeError(f"{name}: {error.decode()}")
+        return True
+
+    return call

@@ -2,44 +2,44 @@
 
 from __future__ import annotations
 
-import numpy as np
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, from_array, to_array
+from paddlify_rt._core import Tensor, from_array, native, to_array
+from paddlify_rt._kernels import calls
 
 _SMALLEST_AREA = 1e-14
 
 
-def _check_boxes(boxes: Tensor, columns: int) -> None:
-    if boxes.ndim != 2 or boxes.shape[1] != columns:
-        raise RuntimeError(f"boxes must have shape [N, {columns}], but got {list(boxes.shape)}")
-    if boxes.shape[0] and not boxes.dtype.is_floating_point:
+def _check_boxes(boxes: Tensor, columns: int) -> int:
+    """The number of boxes."""
+    shape = native.dims(boxes)
+    if len(shape) != 2 or shape[1] != columns:
+        raise RuntimeError(f"boxes must have shape [N, {columns}], but got {list(shape)}")
+    if shape[0] and not boxes.dtype.is_floating_point:
         raise RuntimeError(f"boxes must be floating-point, but got {boxes.dtype}")
+    return shape[0]
 
 
 def nms(dets: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
-    """Each choice depends on those before it, so this runs on the host."""
-    _check_boxes(dets, 4)
-    if list(scores.shape) != [dets.shape[0]]:
-        raise RuntimeError(f"{dets.shape[0]} boxes need one score each, but the scores have shape {list(scores.shape)}")
-    if dets.dtype != scores.dtype and not rt.is_autocast_enabled():
+    count = _check_boxes(dets, 4)
+    if list(native.dims(scores)) != [count]:
+        raise RuntimeError(f"{count} boxes need one score each, but the scores have shape {list(scores.shape)}")
+    mixed = dets.dtype is not scores.dtype
+    if mixed and not rt.is_autocast_enabled(dets.device.type):
         raise RuntimeError(f"boxes and scores must have one dtype, but got {dets.dtype} and {scores.dtype}")
-    waiting = to_array(rt.argsort(scores.detach(), stable=True, descending=True))
-    corners = to_array(dets.detach())[waiting].T
-    corners = np.ascontiguousarray(corners, np.promote_types(corners.dtype, np.float32))
-    kept = []
-    with np.errstate(all="ignore"):
-        areas = (corners[2] - corners[0]) * (corners[3] - corners[1])
-        while len(waiting):
-            kept.append(waiting[0])
-            sides = np.minimum(corners[2:, :1], corners[2:, 1:]) - np.maximum(corners[:2, :1], corners[:2, 1:])
-            shared = np.maximum(sides, 0).prod(0)
-            overlap = (shared / (areas[0] + areas[1:] - shared)).astype(np.float64)
-            covered = overlap > iou_threshold
-            rest = np.flatnonzero(~covered) + 1 if covered.any() else slice(1, None)
-            waiting, corners, areas = waiting[rest], corners[:, rest], areas[rest]
-    return from_array(np.array(kept, np.int64), like=dets)
+    if mixed or not calls.serves(dets):
+        return _nms_on_host(dets, scores, iou_threshold)
+    kept, kept_count = calls.empty([count], dets, paddle.int64), calls.empty([], dets, paddle.int64)
+    calls.launch("nms", calls.dense(dets), calls.dense(scores), float(iou_threshold), kept, kept_count)
+    return native.take_basic(kept, (slice(native.to_numpy(kept_count).item()),))
+
+
+def _nms_on_host(dets: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
+    """Widening changes neither the corners nor the order of the scores."""
+    wide = "float64" if paddle.float64 in (dets.dtype, scores.dtype) else "float32"
+    copies = [from_array(to_array(values.detach()).astype(wide)) for values in (dets, scores)]
+    return from_array(to_array(nms(copies[0], copies[1], iou_threshold)), like=dets)
 
 
 def _mean_clamped(start: Tensor, end: Tensor, bound: Tensor) -> Tensor:

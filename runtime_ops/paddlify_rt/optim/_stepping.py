@@ -8,7 +8,7 @@ from typing import Any, Callable
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, is_tensor
+from paddlify_rt._core import Tensor, UnsupportedError, is_tensor, native
 from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.write import memory_changed
 
@@ -79,13 +79,19 @@ def scalar(value: float) -> Tensor:
 
 
 def advance(state: State) -> float:
-    return affine_(state["step"], 1.0, 1.0).item()
+    return native.to_numpy(affine_(state["step"], 1.0, 1.0)).item()
 
 
 def check_betas(betas: Any) -> None:
     for index, beta in enumerate(betas):
         if not 0.0 <= beta < 1.0:
             raise ValueError(f"betas[{index}] must lie in [0, 1), but got {beta}")
+
+
+def _gradient_to_read(param: Tensor) -> Tensor | None:
+    """`param.grad`, without the handle of its own, which costs more to make than a small update does."""
+    found = native.get_grad(param) if type(param).grad is Tensor.grad else None
+    return found if found is not None and found.is_dense() and native.is_contiguous(found) else param.grad
 
 
 def _is_like(value: Any, like: Tensor) -> bool:
@@ -164,7 +170,7 @@ class ParameterwiseOptimizer(Optimizer):
     def _step_group(self, group: Options) -> None:
         options = self._options_of(group)
         for param in group["params"]:
-            grad = param.grad
+            grad = param.grad if options["differentiable"] else _gradient_to_read(param)
             if grad is None:
                 continue
             if not grad.is_dense():

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-import paddle
-from paddle import _C_ops
-
 from paddlify_rt._core import Tensor
 
+from . import _fused
 from . import _kernels as kernels
 from ._stepping import (
     Options,
@@ -26,36 +23,6 @@ from ._stepping import (
 from .optimizer import ParamsT
 
 __all__ = ["Adam", "adam"]
-
-# The kernel forms 1 - beta in float32. Up to this beta, that puts a relative error below 3e-5 in the moments.
-_LARGEST_FUSED_BETA = 0.999
-
-
-def _fits_fused_kernel(beta1: float, beta2: float, *tensors: Tensor) -> bool:
-    # The kernel reads raw memory, so state that a caller has replaced must be checked too.
-    shape = tensors[0].shape
-    return (
-        max(beta1, beta2) <= _LARGEST_FUSED_BETA
-        and 0 not in shape
-        and all(
-            x.dtype == paddle.float32 and x.shape == shape and x.is_contiguous() and x.place.is_cpu_place()
-            for x in tensors
-        )
-    )
-
-
-def _fused_step(param: Tensor, grad: Tensor, mean: Tensor, square: Tensor, step: float, options: Options) -> None:
-    """One pass over memory with no temporaries.
-
-    The kernel's own bias correction is in float32, so it is switched off with zero powers and folded into the rate
-    and epsilon here. Using the rounded betas for it cancels their rounding in the update.
-    """
-    beta1, beta2 = (float(np.float32(beta)) for beta in options["betas"])
-    correction = math.sqrt(1 - beta2**step)
-    rate = _C_ops.full([1], options["lr"] * correction / (1 - beta1**step), paddle.float32, param.place)
-    power = _C_ops.full([1], 0.0, paddle.float32, param.place)
-    inputs = (param, grad, rate, mean, square, None, power, power, None, None)
-    _C_ops.adam_(*inputs, beta1, beta2, options["eps"] * correction, False, 1000, False, True, False)
 
 
 class Adam(ParameterwiseOptimizer):
@@ -99,14 +66,11 @@ class Adam(ParameterwiseOptimizer):
     @staticmethod
     def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
         step = advance(state)
+        if _fused.adam_step(param, grad, state, options, step):
+            return
         beta1, beta2 = options["betas"]
         grad = with_decay(grad, param, options)
         mean, square = state["exp_avg"], state["exp_avg_sq"]
-        if not (options["amsgrad"] or options["differentiable"]) and _fits_fused_kernel(
-            beta1, beta2, param, grad, mean, square
-        ):
-            _fused_step(param, grad, mean, square, step, options)
-            return
         average_(mean, grad, beta1)
         average_square_(square, grad, beta2)
         if options["amsgrad"]:

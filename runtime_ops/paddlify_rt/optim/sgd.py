@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from paddlify_rt._core import Tensor
 
+from . import _fused
 from . import _kernels as kernels
 from ._stepping import Options, ParameterwiseOptimizer, State, add_scaled_, affine, affine_, with_decay
 from .optimizer import ParamsT
@@ -49,6 +50,8 @@ class SGD(ParameterwiseOptimizer):
 
     @staticmethod
     def _step_parameter(param: Tensor, grad: Tensor, state: State, options: Options) -> None:
+        if _fused.sgd_step(param, grad, state, options):
+            return
         grad = with_decay(grad, param, options)
         momentum = options["momentum"]
         if momentum != 0:

@@ -69,7 +69,7 @@ const Benchmark links("sparse_conv_links, 40000 points", timed(&Scene::find_link
 const Benchmark convolution("sparse_conv, 40000 x 64", timed(&Scene::convolve));
 const Benchmark weight_gradient("sparse_conv_weight_gradient, 40000 x 64", timed(&Scene::weight_gradient));
 const Benchmark sum_pool("sparse_conv_sum_pool, 40000 x 64", timed(&Scene::sum_pool));
-const Benchmark max_pool("sparse_conv_max_pool, 40000 x 64", timed(&Scene::max_pool));
+const Benchmark sparse_max_pool("sparse_conv_max_pool, 40000 x 64", timed(&Scene::max_pool));
 const Benchmark max_pool_backward("sparse_conv_max_pool_backward, 40000 x 64", timed(&Scene::max_pool_backward));
 
 }  // namespace

@@ -11,6 +11,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, autocast, cast
 from paddlify_rt._core.gradients import with_gradient
 
+from . import _fused_cross_entropy as fused
 from ._activation import logsigmoid
 from ._common import channel_vector, has_values, index_range, require_same_dtype, reshape_tail
 from ._linear import linear
@@ -30,6 +31,13 @@ def _same_shape(first: list[int], second: list[int]) -> bool:
 def _check_class_weight(weight: Tensor | None, scores: Tensor) -> None:
     if weight is not None and list(weight.shape) != [scores.shape[1]]:
         raise RuntimeError(f"weight must hold one value for each of {scores.shape[1]} classes, but has {weight.shape}")
+
+
+def _check_labels(labels: Tensor, classes: int) -> None:
+    if has_values(labels):
+        lowest, highest = index_range(labels)
+        if lowest < 0 or highest >= classes:
+            raise IndexError(f"Target {lowest if lowest < 0 else highest} is out of bounds.") from None
 
 
 @rounded_once
@@ -54,10 +62,7 @@ def _class_index_loss(
     target = cast(target, paddle.int64)
     counted = target != ignore_index
     labels = target * cast(counted, paddle.int64)
-    if has_values(labels):
-        lowest, highest = index_range(labels)
-        if lowest < 0 or highest >= classes:
-            raise IndexError(f"Target {lowest if lowest < 0 else highest} is out of bounds.")
+    _check_labels(labels, classes)
     if 0 in labels.shape:
         losses = log_probs.sum(1)
     else:
@@ -115,6 +120,13 @@ def cross_entropy(
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
     reduction = chosen_reduction(size_average, reduce, reduction)
     smoothing = max(float(label_smoothing), 0.0)
+    if fused.fits(input, target, weight, reduction):
+        try:
+            return fused.cross_entropy(input, target, weight, ignore_index, reduction, smoothing)
+        except RuntimeError:
+            # The kernel's refusal does not say which class it was.
+            _check_labels(rt.where(target == ignore_index, 0, target), input.shape[1])
+            raise
     log_probs = rt.log_softmax(input, 1 if input.ndim > 1 else 0)
     if not _same_shape(list(input.shape), list(target.shape)):
         return _class_index_loss(log_probs, target, weight, ignore_index, reduction, smoothing)

@@ -65,7 +65,8 @@ def _max_pool(
 ) -> Any:
     check_spatial_rank(input, rank, "max_pool")
     axes = sliding_axes(input, rank, kernel_size, stride, padding, dilation, ceil_mode)
-    if calls.serves(input):
+    # A larger dilation may step over the whole input, which the composition refuses by name.
+    if calls.serves(input) and all(axis.dilation <= axis.size for axis in axes):
         values, indices = _window_kernels.maxima(input, axes[-rank:], ceil_mode, return_indices)
         return (values, indices) if return_indices else values
     x, restore = as_batch(input, rank, "max_pool")
