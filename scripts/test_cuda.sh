@@ -3,7 +3,7 @@
 # Without a GPU it compiles them, and says that the rest was skipped.
 source "$(dirname "$0")/setup.sh"
 
-need_packages g++ cmake ninja-build libgtest-dev
+need_packages g++ cmake ninja-build libgtest-dev liblapack3
 if nvidia-smi -L >/dev/null 2>&1; then CUDAARCHS=native; fi
 cmake -S kernels -B build/cuda -G Ninja -DPADDLIFY_BUILD_TESTS=ON -DCMAKE_CUDA_ARCHITECTURES="$CUDAARCHS"
 cmake --build build/cuda --target paddlify_kernel_tests paddlify_kernel_benchmarks

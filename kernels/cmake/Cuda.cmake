@@ -18,11 +18,17 @@ enable_language(CUDA)
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 
-add_library(paddlify_kernels_cuda SHARED ${kernels_cuda} $<TARGET_OBJECTS:paddlify_kernels_shared>)
+# CMake batches CUDA sources itself only from 3.31 on.
+list(TRANSFORM kernels_cuda REPLACE ".+" "#include \"\\0\"\n" OUTPUT_VARIABLE includes)
+string(JOIN "" includes ${includes})
+file(CONFIGURE OUTPUT all_kernels.cu CONTENT "@includes@" @ONLY)
+
+add_library(paddlify_kernels_cuda SHARED "${CMAKE_CURRENT_BINARY_DIR}/all_kernels.cu"
+                                         $<TARGET_OBJECTS:paddlify_kernels_shared>)
 target_link_libraries(paddlify_kernels_cuda PRIVATE paddlify_kernel_settings CUDA::cusolver CUDA::cublas)
 target_compile_options(paddlify_kernels_cuda PRIVATE
   -Xcompiler=-O2 --extended-lambda --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra
   $<$<BOOL:${PADDLIFY_WERROR}>:-Werror=all-warnings -Xcompiler=-Werror>)
 target_link_options(paddlify_kernels_cuda PRIVATE "LINKER:--no-undefined")
 set_target_properties(paddlify_kernels_cuda PROPERTIES
-  CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON)
+  CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)

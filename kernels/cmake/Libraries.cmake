@@ -25,6 +25,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_SHARED_LIBRARY_SUFFIX .so)
+# Headers take most of a file's time, so each target is compiled as one file.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # paddlify_kernel_objects(NAME SOURCES OPTION...)
 function(paddlify_kernel_objects name sources)

@@ -213,7 +213,8 @@ void ldl_factor(const Call& call, const Tensor& input, const Factorisation& resu
     if (input.count() == 0) return;
     const Staged source(call, input), factors(call, result.factors);
     const bool large = !result.hermitian && solver::suits(result.batch, result.order, result.order);
-    (large ? factor_by_solver<T> : factor_by_rows<T>)(call, result, source.read<T>(), factors.data<T>(), info.data<int32_t>());
+    (large ? factor_by_solver<T> : factor_by_rows<T>)(call, result, source.read<T>(), factors.data<T>(),
+                                                      info.data<int32_t>());
     factors.finish();
   });
 }
@@ -223,8 +224,10 @@ void ldl_solve(const Call& call, const Factorisation& system, const RightSides& 
   with_working_type(system.factors, [&]<class T>(T) {
     if (solutions.count() == 0) return;
     const Staged factors(call, system.factors), values(call, sides.values), result(call, solutions);
-    const bool large = !system.hermitian && solver::suits(sides.batch, system.order, std::max(system.order, sides.columns));
-    (large ? solve_by_solver<T> : solve_by_columns<T>)(call, system, sides, factors.read<T>(), values.read<T>(), result.data<T>());
+    const bool large =
+        !system.hermitian && solver::suits(sides.batch, system.order, std::max(system.order, sides.columns));
+    (large ? solve_by_solver<T> : solve_by_columns<T>)(call, system, sides, factors.read<T>(), values.read<T>(),
+                                                       result.data<T>());
     result.finish();
   });
 }

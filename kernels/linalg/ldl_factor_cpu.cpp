@@ -9,7 +9,7 @@ namespace {
 
 constexpr int64_t kPanel = 32;
 // The columns that one task updates or copies. A whole number of lines for every type.
-constexpr int64_t kGroup = 32;
+constexpr int64_t kTaskColumns = 32;
 
 // Each `Padded` here holds columns as its rows.
 template <class T>
@@ -20,7 +20,7 @@ class Factoriser {
         routines_(routines_for<T>(call)),
         order_(order),
         hermitian_(hermitian),
-        matrix_(order, order),
+        matrix_(order, order, Zeros::kInPadding),
         pivot_columns_(std::min(order, kPanel) + 1, order),
         multipliers_(std::min(order, kPanel) + 1, order) {}
 
@@ -44,23 +44,24 @@ class Factoriser {
  private:
   template <class Body>
   void over_groups(int64_t first, int64_t products, const Body& body) const {
-    const int64_t skipped = first / kGroup;
-    parallel_for(call_, parts_of(order_, kGroup) - skipped, grain_for_products(products), [&](int64_t begin, int64_t end) {
-      for (int64_t group = skipped + begin; group < skipped + end; ++group) {
-        body(std::max(group * kGroup, first), std::min((group + 1) * kGroup, order_));
-      }
-    });
+    const int64_t skipped = first / kTaskColumns;
+    parallel_for(call_, parts_of(order_, kTaskColumns) - skipped, grain_for_products(products),
+                 [&](int64_t begin, int64_t end) {
+                   for (int64_t group = skipped + begin; group < skipped + end; ++group) {
+                     body(std::max(group * kTaskColumns, first), std::min((group + 1) * kTaskColumns, order_));
+                   }
+                 });
   }
 
   void read(View<T> input) const {
-    over_groups(0, 8 * kGroup * order_, [&](int64_t begin, int64_t end) {
-      copy_matrix(matrix_.view(0, begin).transposed(false), input.from(begin, 0), end - begin, end);
+    over_groups(0, 8 * kTaskColumns * order_, [&](int64_t begin, int64_t end) {
+      routines_.copy(matrix_.view(0, begin).transposed(false), input.from(begin, 0), end - begin, end);
     });
   }
 
   void write(T* factors) const {
-    over_groups(0, 8 * kGroup * order_, [&](int64_t begin, int64_t end) {
-      copy_matrix({factors + begin * order_, order_, 1}, matrix_.view(0, begin).transposed(false), end - begin, end);
+    over_groups(0, 8 * kTaskColumns * order_, [&](int64_t begin, int64_t end) {
+      routines_.copy({factors + begin * order_, order_, 1}, matrix_.view(0, begin).transposed(false), end - begin, end);
       for (int64_t row = begin; row < end; ++row) {
         std::fill_n(factors + row * order_ + row + 1, order_ - row - 1, T{});
       }
@@ -75,7 +76,7 @@ class Factoriser {
   }
 
   void update_from(int64_t first) const {
-    over_groups(first, kGroup * used_ * (order_ - first) / 2,
+    over_groups(first, kTaskColumns * used_ * (order_ - first) / 2,
                 [&](int64_t begin, int64_t end) { subtract_panel(matrix_.rows(begin), begin, end - begin, begin); });
   }
 
@@ -167,8 +168,9 @@ void ldl_factor(const Call& call, const Tensor& input, const Factorisation& resu
     over_batch(call, result.batch, area * (order / 6 + 256), [&](const Call& inner, int64_t begin, int64_t end) {
       Factoriser<T> factoriser(inner, order, result.hermitian);
       for (int64_t item = begin; item < end; ++item) {
-        info.data<int32_t>()[item] = factoriser.factor(input.data<T>() + item * area, result.factors.data<T>() + item * area,
-                                                       result.pivots.data<int32_t>() + item * order);
+        info.data<int32_t>()[item] =
+            factoriser.factor(input.data<T>() + item * area, result.factors.data<T>() + item * area,
+                              result.pivots.data<int32_t>() + item * order);
       }
     });
   });

@@ -111,7 +111,7 @@ class StripSolver {
         routines_(routines_for<T>(call)),
         order_(order),
         hermitian_(hermitian),
-        lower_(order, order),
+        lower_(order, order, Zeros::kInPadding),
         sources_(static_cast<std::size_t>(order)) {}
 
   void prepare(const View<T>& factors, const Blocks<T>& blocks) {
@@ -130,17 +130,20 @@ class StripSolver {
 
   void solve(const Blocks<T>& blocks, const View<T>& sides, const View<T>& solutions, int64_t columns) const {
     const int64_t width = strip_width<T>(call_, columns), *sources = sources_.data();
-    parallel_for(call_, parts_of(columns, width), grain_for_products(order_ * order_ * width), [&](int64_t begin, int64_t end) {
-      const Padded<T> x(order_, width);
-      for (int64_t left = begin * width; left < end * width; left += width) {
-        const int64_t taken = std::min(width, columns - left);
-        for (int64_t row = 0; row < order_; ++row) std::copy_n(sides.from(sources[row], left).data, taken, x[row]);
-        substitute_forward(x, taken);
-        blocks.divide(x.rows(), taken);
-        substitute_backward(x, taken);
-        for (int64_t row = 0; row < order_; ++row) std::copy_n(x[row], taken, solutions.from(sources[row], left).data);
-      }
-    });
+    parallel_for(call_, parts_of(columns, width), grain_for_products(order_ * order_ * width),
+                 [&](int64_t begin, int64_t end) {
+                   const Padded<T> x(order_, width);
+                   for (int64_t left = begin * width; left < end * width; left += width) {
+                     const int64_t taken = std::min(width, columns - left);
+                     for (int64_t row = 0; row < order_; ++row)
+                       std::copy_n(sides.from(sources[row], left).data, taken, x[row]);
+                     substitute_forward(x, taken);
+                     blocks.divide(x.rows(), taken);
+                     substitute_backward(x, taken);
+                     for (int64_t row = 0; row < order_; ++row)
+                       std::copy_n(x[row], taken, solutions.from(sources[row], left).data);
+                   }
+                 });
   }
 
  private:

@@ -111,7 +111,8 @@ void differentiate(const Call& call, Reflectors<T> q, T* x, T* g, T* packed_grad
 void ormqr(const Call& call, const Reflection& shape, const ReflectionOperands& inputs, const Tensor& output) {
   with_working_type(output, [&]<class T>(T) {
     if (output.count() == 0) return;
-    const Staged packed(call, inputs.reflectors), tau(call, inputs.tau), other(call, inputs.other), result(call, output);
+    const Staged packed(call, inputs.reflectors), tau(call, inputs.tau), other(call, inputs.other),
+        result(call, output);
     const Reflectors<T> q{shape, packed.read<T>(), tau.read<T>()};
     if (shape.count > 0 && solver::suits(shape.batch, shape.rows, std::max(shape.count, shape.columns))) {
       reflect_by_solver(call, working_dtype(output), q, other.read<T>(), result.data<T>());
@@ -125,7 +126,8 @@ void ormqr(const Call& call, const Reflection& shape, const ReflectionOperands& 
 void ormqr_backward(const Call& call, const Reflection& shape, const ReflectionOperands& inputs,
                     const Tensor& output_gradient, const ReflectionOperands& gradients) {
   with_working_type(output_gradient, [&]<class T>(T) {
-    const Staged packed(call, inputs.reflectors), tau(call, inputs.tau), x(call, inputs.other), g(call, output_gradient);
+    const Staged packed(call, inputs.reflectors), tau(call, inputs.tau), x(call, inputs.other),
+        g(call, output_gradient);
     const Staged results[] = {{call, gradients.reflectors}, {call, gradients.tau}, {call, gradients.other}};
     differentiate(call, Reflectors<T>{shape, packed.read<T>(), tau.read<T>()}, x.read<T>(), g.read<T>(),
                   results[0].data<T>(), results[1].data<T>(), results[2].data<T>());

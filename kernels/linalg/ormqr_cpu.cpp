@@ -41,14 +41,15 @@ class Reflectors {
   int64_t size_of_group(int64_t first) const { return std::min(kGroup, shape_.count - first); }
 
   void apply(const Strip<T>& strip, const View<T>& source, int64_t columns, bool adjoint) const {
-    copy_matrix(strip.x.view(), source, shape_.rows, columns);
+    routines.copy(strip.x.view(), source, shape_.rows, columns);
     strip.minus_u.clear(0, shape_.count);
     strip.y.clear(0, shape_.count);
     for (int64_t turn = 0; turn < groups_; ++turn) {
       const int64_t first = (adjoint ? turn : groups_ - 1 - turn) * kGroup, size = size_of_group(first);
       const int64_t height = shape_.rows - first;
       const View<T> v = vectors(first, first);
-      routines.subtract_product(strip.minus_u.rows(first), v.transposed(true), strip.x.rows(first), size, columns, height);
+      routines.subtract_product(strip.minus_u.rows(first), v.transposed(true), strip.x.rows(first), size, columns,
+                                height);
       for (int64_t done = 0; done < size; ++done) {
         const int64_t index = first + (adjoint ? done : size - 1 - done), earlier = adjoint ? first : index + 1;
         routines.subtract_product(strip.minus_u.rows(index), minus_gram_.view(index, earlier - first),
@@ -64,16 +65,17 @@ class Reflectors {
   template <class Body>
   void over_strips(Strip<T>& own, const Body& body) const {
     const int64_t width = strip_width<T>(call_, shape_.columns), strips = parts_of(shape_.columns, width);
-    parallel_for(call_, strips, grain_for_products(2 * shape_.rows * shape_.count * width), [&](int64_t begin, int64_t end) {
-      const auto cover = [&](const Strip<T>& strip) {
-        for (int64_t left = begin * width; left < end * width; left += width) {
-          body(strip, left, std::min(width, shape_.columns - left));
-        }
-      };
-      // The first range reuses the caller's memory, which spares a batch of small matrices any allocation.
-      if (begin == 0) return cover(own);
-      cover(Strip<T>(shape_, width));
-    });
+    parallel_for(call_, strips, grain_for_products(2 * shape_.rows * shape_.count * width),
+                 [&](int64_t begin, int64_t end) {
+                   const auto cover = [&](const Strip<T>& strip) {
+                     for (int64_t left = begin * width; left < end * width; left += width) {
+                       body(strip, left, std::min(width, shape_.columns - left));
+                     }
+                   };
+                   // The first range reuses the caller's memory, which spares a batch of small matrices any allocation.
+                   if (begin == 0) return cover(own);
+                   cover(Strip<T>(shape_, width));
+                 });
   }
 
   const Routines<T> routines;
@@ -82,7 +84,7 @@ class Reflectors {
   void read_group(const View<T>& packed, int64_t first) const {
     const int64_t size = size_of_group(first), height = shape_.rows - first;
     const View<T> v = vectors(first, first);
-    copy_matrix(v, packed.from(first, first), height, size);
+    routines.copy(v, packed.from(first, first), height, size);
     for (int64_t row = 0; row < size; ++row) {
       std::fill_n(v.from(row, row).data, size - row, T{});
       v.set(row, row, one<T>());
@@ -129,16 +131,18 @@ class Differentiator {
 
  private:
   void sweep(const View<T>& x, const View<T>& g, const View<T>& x_gradient) {
+    const auto copy = reflectors_.routines.copy;
     reflectors_.over_strips(strip_, [&](const Strip<T>& strip, int64_t left, int64_t columns) {
       reflectors_.apply(strip, x.from(0, left), columns, shape_.adjoint);
-      copy_matrix(y_adjoint_.view(left).transposed(true), strip.y.view(), shape_.count, columns);
-      copy_matrix(tau_terms_.view(left).transposed(true), strip.minus_u.view(), shape_.count, columns);
+      copy(y_adjoint_.view(left).transposed(true), strip.y.view(), shape_.count, columns);
+      copy(tau_terms_.view(left).transposed(true), strip.minus_u.view(), shape_.count, columns);
       reflectors_.apply(strip, g.from(0, left), columns, !shape_.adjoint);
-      copy_matrix(z_adjoint_.view(left).transposed(true), strip.y.view(), shape_.count, columns);
-      copy_matrix(x_gradient.from(0, left), strip.x.view(), shape_.rows, columns);
+      copy(z_adjoint_.view(left).transposed(true), strip.y.view(), shape_.count, columns);
+      copy(x_gradient.from(0, left), strip.x.view(), shape_.rows, columns);
       for (int64_t column = 0; column < columns; ++column) {
         T* terms = tau_terms_[left + column];
-        for (int64_t index = 0; index < shape_.count; ++index) terms[index] = terms[index] * strip.minus_u[index][column];
+        for (int64_t index = 0; index < shape_.count; ++index)
+          terms[index] = terms[index] * strip.minus_u[index][column];
       }
     });
   }
@@ -180,7 +184,8 @@ class Differentiator {
         }
         for (int64_t row = 0; row < rows; ++row) {
           const int64_t used = std::min(top + row, shape_.count);
-          std::fill_n(std::copy_n(band[row], used, gradient.from(top + row, 0).data), shape_.packed_columns - used, T{});
+          std::fill_n(std::copy_n(band[row], used, gradient.from(top + row, 0).data), shape_.packed_columns - used,
+                      T{});
         }
       }
     });
@@ -207,7 +212,7 @@ void ormqr(const Call& call, const Reflection& shape, const ReflectionOperands& 
         reflectors.read(inputs, item);
         reflectors.over_strips(own, [&](const Strip<T>& strip, int64_t left, int64_t columns) {
           reflectors.apply(strip, as_x<T>(inputs.other, shape, item).from(0, left), columns, shape.adjoint);
-          copy_matrix(as_x<T>(output, shape, item).from(0, left), strip.x.view(), shape.rows, columns);
+          reflectors.routines.copy(as_x<T>(output, shape, item).from(0, left), strip.x.view(), shape.rows, columns);
         });
       }
     });
@@ -218,7 +223,8 @@ void ormqr_backward(const Call& call, const Reflection& shape, const ReflectionO
                     const Tensor& output_gradient, const ReflectionOperands& gradients) {
   with_real_or_complex(inputs.reflectors, [&]<class T>(T) {
     if (output_gradient.count() == 0) {
-      for (const Tensor& unused : {gradients.reflectors, gradients.tau}) std::fill_n(unused.data<T>(), unused.count(), T{});
+      for (const Tensor& unused : {gradients.reflectors, gradients.tau})
+        std::fill_n(unused.data<T>(), unused.count(), T{});
       return;
     }
     over_batch(call, shape.batch, 4 * products_of(shape), [&](const Call& inner, int64_t begin, int64_t end) {

@@ -50,10 +50,11 @@ Reflection reflection(const ReflectionOperands& inputs, bool left, bool transpos
   const auto& [reflectors, tau, other] = inputs;
   const int64_t rows = rows_of(reflectors), count = columns_of(tau);
   require(same(without_last(tau, 1), without_last(reflectors, 2)), "tau", "has other batch axes than the reflectors");
-  require(same(without_last(other, 2), without_last(reflectors, 2)), "other", "has other batch axes than the reflectors");
+  require(same(without_last(other, 2), without_last(reflectors, 2)), "other",
+          "has other batch axes than the reflectors");
   require(count <= std::min(rows, columns_of(reflectors)), "tau", "has more entries than there are reflectors");
   require((left ? rows_of(other) : columns_of(other)) == rows, "other", "does not fit the length of the reflectors");
-  return {batch_of(other), rows, left ? columns_of(other) : rows_of(other), count, columns_of(reflectors), left,
+  return {batch_of(other),  rows, left ? columns_of(other) : rows_of(other), count, columns_of(reflectors), left,
           left == transpose};
 }
 
@@ -65,7 +66,8 @@ const char* paddlify_ldl_factor(const paddlify_context* context, const paddlify_
   return run(context, [&](const Call& call) {
     const Tensor source = matrices(call, input, "input");
     require(rows_of(source) == columns_of(source), "input", "must be square");
-    ldl_factor(call, source, factorisation(call, call.tensor(factors, "factors").require_like(source), pivots, hermitian),
+    ldl_factor(call, source,
+               factorisation(call, call.tensor(factors, "factors").require_like(source), pivots, hermitian),
                call.tensor(info, "info").require_dtype(PADDLIFY_INT32).require_sizes(without_last(source, 2)));
   });
 }

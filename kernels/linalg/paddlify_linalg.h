@@ -11,10 +11,11 @@
 extern "C" {
 #endif
 
-/* Bunch and Kaufman's factorisation of the lower triangle, packed as LAPACK's sytrf or hetrf packs it, with zeros above.
+/* Bunch and Kaufman's factorisation of the lower triangle, packed as LAPACK's sytrf or hetrf packs it, with zeros
+ * above.
  *
- * `pivots` is int32 [batch..., n] and counts rows from one. A pivot p > 0 says that this row was swapped with row p. Two
- * pivots -p mark a 2 by 2 block of D, whose second row was swapped with row p. A swap leaves earlier columns alone.
+ * `pivots` is int32 [batch..., n] and counts rows from one. A pivot p > 0 says that this row was swapped with row p.
+ * Two pivots -p mark a 2 by 2 block of D, whose second row was swapped with row p. A swap leaves earlier columns alone.
  * `info` is int32 [batch...]: the first row whose pivot is zero or NaN, or 0. */
 PADDLIFY_API const char* paddlify_ldl_factor(const struct paddlify_context* context,
                                              const struct paddlify_tensor* input, int64_t hermitian,

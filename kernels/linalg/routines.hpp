@@ -24,6 +24,8 @@ template <class T>
 struct Routines {
   // c -= a b, for a `c` of `rows` by `columns`. An entry's rounding depends on `depth` alone, not on its place.
   void (*subtract_product)(Rows<T> c, const View<T>& a, Rows<T> b, int64_t rows, int64_t columns, int64_t depth);
+  // In each view the rows or the columns are contiguous. Neither needs padding.
+  void (*copy)(const View<T>& to, const View<T>& from, int64_t rows, int64_t columns);
   // The place of the first NaN, or else of the first largest magnitude. Reads up to a line past the end.
   int64_t (*largest)(const T* x, int64_t count);
   // Without conjugation.

@@ -65,60 +65,138 @@ PADDLIFY_INLINE void accumulate(Pack<T>& sum, T factor, Pack<T> pack, [[maybe_un
   }
 }
 
-// Products for `rows` rows, `Height` at a time, with their sums in registers.
+// One tile of c -= a b, with its sums in registers.
 template <int Height, int Packs, class T>
-PADDLIFY_INLINE void subtract_tiles(Rows<T> c, const View<T>& a, Rows<T> b, int64_t& row, int64_t rows, int64_t depth) {
+PADDLIFY_INLINE void subtract_tile(Rows<T> c, const View<T>& a, Rows<T> b, int64_t depth) {
   const Pack<T> signs = a.conjugated ? -turning_signs<T>(kEachLane<T>) : turning_signs<T>(kEachLane<T>);
-  const int64_t row_step = a.row_step, column_step = a.column_step;
-  for (; row + Height <= rows; row += Height) {
-    Pack<T> sums[Height * Packs];
-    T* const corner = c.data + row * c.step;
+  Pack<T> sums[Height * Packs];
+#pragma GCC unroll 16
+  for (Pack<T>& sum : sums) sum = Pack<T>{};
+  for (int64_t step = 0; step < depth; ++step) {
 #pragma GCC unroll 16
     for (int at = 0; at < Height * Packs; ++at) {
-      sums[at] = Pack<T>{};
-      if constexpr (Height > 1) __builtin_prefetch(corner + at / Packs * c.step + at % Packs * kWidth<T>, 1);
-    }
-    const T* factors = a.data + row * row_step;
-    for (int64_t step = 0; step < depth; ++step) {
-#pragma GCC unroll 16
-      for (int at = 0; at < Height * Packs; ++at) {
-        accumulate(sums[at], factors[at / Packs * row_step + step * column_step],
-                   load(b.data + step * b.step + at % Packs * kWidth<T>), signs);
-      }
-    }
-#pragma GCC unroll 16
-    for (int at = 0; at < Height * Packs; ++at) {
-      T* const target = corner + at / Packs * c.step + at % Packs * kWidth<T>;
-      store(target, load(target) - sums[at]);
+      accumulate(sums[at], a.data[at / Packs * a.row_step + step * a.column_step],
+                 load(b.data + step * b.step + at % Packs * kWidth<T>), signs);
     }
   }
+#pragma GCC unroll 16
+  for (int at = 0; at < Height * Packs; ++at) {
+    T* const target = c.data + at / Packs * c.step + at % Packs * kWidth<T>;
+    store(target, load(target) - sums[at]);
+  }
+}
+
+// Out of line, because inside the loops over tiles the compiler keeps an address for every sum, and spills them.
+template <int Height, int Packs, class T>
+[[gnu::noinline]] void subtract_tall_tile(Rows<T> c, const View<T>& a, Rows<T> b, int64_t depth) {
+  subtract_tile<Height, Packs>(c, a, b, depth);
+}
+
+template <class T>
+PADDLIFY_INLINE void subtract_row(T* c, const View<T>& a, Rows<T> b, int64_t columns, int64_t depth) {
+  int64_t at = 0;
+  for (; at + 3 * kWidth<T> < columns; at += 4 * kWidth<T>)
+    subtract_tile<1, 4>({c + at, 0}, a, {b.data + at, b.step}, depth);
+  for (; at < columns; at += kWidth<T>) subtract_tile<1, 1>({c + at, 0}, a, {b.data + at, b.step}, depth);
 }
 
 // Sixteen sums fit the 32 registers of AVX-512, and twelve the 16 of the others. Complex products need more to spare.
 template <class T>
-constexpr int kWidestTile = kIsComplex<T> ? 2 : kIsa == Isa::kAvx512 ? 4 : 3;
+constexpr int kWidestTile = kIsComplex<T>          ? 2
+                            : kIsa == Isa::kAvx512 ? 4
+                                                   : 3;
+// So many rows of a band of `b` stay in the first cache.
+constexpr int64_t kDepth = 64;
+constexpr int kHeight = 4;
 
+// Takes as many bands of `Packs` vectors as there are from column `left` on. `rows` is a multiple of `kHeight`.
 template <int Packs, class T>
-[[gnu::noinline]] void subtract_band(Rows<T> c, const View<T>& a, Rows<T> b, int64_t rows, int64_t depth) {
-  constexpr bool kTall = !kIsComplex<T> && Packs <= kWidestTile<T> / 2;
-  int64_t row = 0;
-  subtract_tiles<kTall ? 8 : 4, Packs>(c, a, b, row, rows, depth);
-  subtract_tiles<1, Packs>(c, a, b, row, rows, depth);
+PADDLIFY_INLINE void subtract_bands(Rows<T> c, const View<T>& a, Rows<T> b, int64_t rows, int64_t& left,
+                                    int64_t columns, int64_t depth) {
+  for (; left + (Packs - 1) * kWidth<T> < columns; left += Packs * kWidth<T>) {
+    const Rows<T> band{b.data + left, b.step};
+    int64_t row = 0;
+    if constexpr (Packs == 1 && !kIsComplex<T>) {
+      // Fewer than eight sums would wait for each other.
+      for (; row + 2 * kHeight <= rows; row += 2 * kHeight) {
+        subtract_tall_tile<2 * kHeight, Packs>({c.data + row * c.step + left, c.step}, a.from(row, 0), band, depth);
+      }
+    }
+    for (; row < rows; row += kHeight) {
+      subtract_tall_tile<kHeight, Packs>({c.data + row * c.step + left, c.step}, a.from(row, 0), band, depth);
+    }
+  }
+}
+
+template <class T>
+[[gnu::noinline]] void subtract_matrix(Rows<T> c, const View<T>& a, Rows<T> b, int64_t rows, int64_t columns,
+                                       int64_t depth) {
+  const int64_t tiled = rows / kHeight * kHeight;
+  for (int64_t start = 0; start < depth; start += kDepth) {
+    const View<T> a_part = a.from(0, start);
+    const Rows<T> b_part{b.data + start * b.step, b.step};
+    const int64_t taken = depth - start < kDepth ? depth - start : kDepth;
+    int64_t left = 0;
+    if constexpr (kWidestTile < T >> 2) subtract_bands<kWidestTile<T>>(c, a_part, b_part, tiled, left, columns, taken);
+    subtract_bands<2>(c, a_part, b_part, tiled, left, columns, taken);
+    subtract_bands<1>(c, a_part, b_part, tiled, left, columns, taken);
+    for (int64_t row = tiled; row < rows; ++row)
+      subtract_row(c.data + row * c.step, a_part.from(row, 0), b_part, columns, taken);
+  }
 }
 
 template <class T>
 void subtract_product(Rows<T> c, const View<T>& a, Rows<T> b, int64_t rows, int64_t columns, int64_t depth) {
-  // So many rows of a band of `b` stay in the first cache.
-  constexpr int64_t kDepth = 64;
-  const int64_t packs = (columns + kWidth<T> - 1) / kWidth<T>;
-  for (int64_t start = 0; start < depth; start += kDepth) {
-    const View<T> part = a.from(0, start);
-    for (int64_t pack = 0; pack < packs;) {
-      const int64_t taken = packs - pack >= kWidestTile<T> ? kWidestTile<T> : packs - pack >= 2 ? 2 : 1;
-      const auto band = taken == 1 ? subtract_band<1, T> : taken == 2 ? subtract_band<2, T> : subtract_band<kWidestTile<T>, T>;
-      band({c.data + pack * kWidth<T>, c.step}, part, {b.data + start * b.step + pack * kWidth<T>, b.step}, rows,
-           depth - start < kDepth ? depth - start : kDepth);
-      pack += taken;
+  // Most calls for small matrices are of this kind.
+  if (rows == 1 && depth <= kDepth) return subtract_row(c.data, a, b, columns, depth);
+  subtract_matrix(c, a, b, rows, columns, depth);
+}
+
+// Transposes a square of vectors, by swapping ever larger squares across the diagonal.
+template <class T, int Distance = 1>
+PADDLIFY_INLINE void transpose(Pack<T>* square) {
+  if constexpr (Distance < kWidth<T>) {
+    constexpr int kLanesApart = kIsComplex<T> ? 2 * Distance : Distance;
+    const auto second = (places<T>(kEachLane<T>) & Distance) != 0;
+#pragma GCC unroll 16
+    for (int row = 0; row < kWidth<T>; ++row) {
+      if ((row & Distance) != 0) continue;
+      const Pack<T> upper = square[row], lower = square[row + Distance];
+      square[row] = second ? swapped<kLanesApart>(lower, kEachLane<T>) : upper;
+      square[row + Distance] = second ? lower : swapped<kLanesApart>(upper, kEachLane<T>);
+    }
+    transpose<T, 2 * Distance>(square);
+  }
+}
+
+template <class T>
+void copy(const View<T>& target, const View<T>& source, int64_t rows, int64_t columns) {
+  if (target.column_step != 1) return copy(target.transposed(false), source.transposed(false), columns, rows);
+  const View<T> to = target, from = source;
+  constexpr int64_t kParts = kIsComplex<T> ? 2 : 1;
+  const Pack<T> signs = to.conjugated != from.conjugated ? -turning_signs<T>(kEachLane<T>) : simd::splat<Real<T>>(1);
+  const auto get = [&](int64_t row, int64_t column, int64_t count) {
+    const Pack<T> pack = simd::load_some(reinterpret_cast<Real<T>*>(from.from(row, column).data), count * kParts);
+    return kIsComplex<T> ? pack * signs : pack;
+  };
+  const auto put = [&](int64_t row, int64_t column, Pack<T> pack) {
+    simd::store_some(reinterpret_cast<Real<T>*>(to.data + row * to.row_step + column), pack,
+                     (columns - column) * kParts);
+  };
+  if (from.column_step == 1) {
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; column += kWidth<T>)
+        put(row, column, get(row, column, columns - column));
+    }
+    return;
+  }
+  for (int64_t top = 0; top < rows; top += kWidth<T>) {
+    for (int64_t left = 0; left < columns; left += kWidth<T>) {
+      Pack<T> square[kWidth<T>];
+      for (int64_t at = 0; at < kWidth<T>; ++at)
+        square[at] = left + at < columns ? get(top, left + at, rows - top) : Pack<T>{};
+      transpose<T>(square);
+      for (int64_t at = 0; at < kWidth<T> && top + at < rows; ++at) put(top + at, left, square[at]);
     }
   }
 }
@@ -187,7 +265,7 @@ void subtract_multiple(T* y, T factor, const T* x, int64_t count) {
 
 template <Isa, class T>
 Routines<T> routines() {
-  return {subtract_product<T>, largest<T>, dot<T>, subtract_multiple<T>};
+  return {subtract_product<T>, copy<T>, largest<T>, dot<T>, subtract_multiple<T>};
 }
 
 template Routines<float> routines<kIsa, float>();

@@ -65,7 +65,8 @@ View<T> column_major(T* data, int64_t rows) {
 
 // With `lower_only`, the entries above the diagonal become zeros.
 template <class T>
-void copy_on_device(const Call& call, View<T> to, View<T> from, int64_t rows, int64_t columns, bool lower_only = false) {
+void copy_on_device(const Call& call, View<T> to, View<T> from, int64_t rows, int64_t columns,
+                    bool lower_only = false) {
   device::for_each(call, rows * columns, [=] PADDLIFY_DEVICE(int64_t at) {
     const int64_t row = at / columns, column = at % columns;
     to.set(row, column, lower_only && column > row ? T{} : from.get(row, column));

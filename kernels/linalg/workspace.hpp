@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
+#include <memory>
 
 #include "linalg/routines.hpp"
 
@@ -11,18 +11,25 @@ namespace paddlify::kernels::linalg {
 
 constexpr int64_t parts_of(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
-// A matrix of zeros whose rows are whole cache lines. What the routines leave in the padding never reaches a result.
+enum class Zeros { kEverywhere, kInPadding };
+
+// A matrix whose rows are whole cache lines. What the routines leave in the padding never reaches a result. It starts
+// as zeros only because rubbish could hold denormal numbers, which are slow.
 template <class T>
 class Padded {
  public:
-  Padded(int64_t rows, int64_t columns) : step_(lines_for(columns) * kLine<T>) {
-    const int64_t count = checked_product(rows, step_, "working memory") + kLine<T>;
-    const auto bytes = static_cast<std::size_t>(checked_product(count, sizeof(T), "working memory"));
-    data_ = static_cast<T*>(std::memset(::operator new(bytes, kAlignment), 0, bytes));
+  Padded(int64_t rows, int64_t columns, Zeros zeros = Zeros::kEverywhere) : step_(lines_for(columns) * kLine<T>) {
+    const int64_t count = checked_product(rows, step_, "working memory") + 2 * kLine<T>;
+    // glibc maps fresh pages for every large aligned allocation, but reuses those of an ordinary one.
+    memory_.reset(new char[static_cast<std::size_t>(checked_product(count, sizeof(T), "working memory"))]);
+    data_ = reinterpret_cast<T*>(memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % kLine<char>);
+    std::fill_n((*this)[rows], kLine<T>, T{});
+    if (zeros == Zeros::kEverywhere) {
+      clear(0, rows);
+    } else {
+      for (int64_t row = 0; row < rows; ++row) std::fill((*this)[row] + columns, (*this)[row + 1], T{});
+    }
   }
-  Padded(const Padded&) = delete;
-  Padded& operator=(const Padded&) = delete;
-  ~Padded() { ::operator delete(data_, kAlignment); }
 
   T* operator[](int64_t row) const { return data_ + row * step_; }
   Rows<T> rows(int64_t row = 0, int64_t column = 0) const { return {(*this)[row] + column, step_}; }
@@ -32,8 +39,6 @@ class Padded {
   }
 
  private:
-  static constexpr std::align_val_t kAlignment{64};
-
   // With an odd number of lines, a column spreads over all the sets of the cache.
   static int64_t lines_for(int64_t columns) {
     const int64_t lines = parts_of(columns, kLine<T>);
@@ -41,24 +46,9 @@ class Padded {
   }
 
   int64_t step_;
+  std::unique_ptr<char[]> memory_;
   T* data_;
 };
-
-// Copies in tiles, so that a transposition stays in the cache.
-template <class T>
-[[gnu::noinline]] void copy_matrix(View<T> to, View<T> from, int64_t rows, int64_t columns) {
-  if (to.column_step == 1 && from.column_step == 1 && to.conjugated == from.conjugated) {
-    for (int64_t row = 0; row < rows; ++row) std::copy_n(from.from(row, 0).data, columns, to.from(row, 0).data);
-    return;
-  }
-  constexpr int64_t kTile = 8;
-  for (int64_t top = 0; top < rows; top += kTile) {
-    const int64_t bottom = std::min(top + kTile, rows);
-    for (int64_t column = 0; column < columns; ++column) {
-      for (int64_t row = top; row < bottom; ++row) to.set(row, column, from.get(row, column));
-    }
-  }
-}
 
 // A vector does many multiplications in one of `grain_for`'s steps.
 constexpr int64_t grain_for_products(int64_t products) { return grain_for(products / 16); }

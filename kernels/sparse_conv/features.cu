@@ -10,8 +10,9 @@ constexpr int64_t kTile = 4;
 
 constexpr int64_t pieces(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
+// Aligned for the widest load, which is 16 bytes.
 template <class T>
-struct alignas(kTile * sizeof(T)) Tile {
+struct alignas(sizeof(T) == 2 ? 8 : 16) Tile {
   T cells[kTile];
 };
 

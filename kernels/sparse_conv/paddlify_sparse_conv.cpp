@@ -28,7 +28,7 @@ Window checked_window(const Tensor& points, const int64_t* grid, const int64_t* 
   require(rank >= 1 && rank <= kMostAxes, "points", "must have a batch and 1 to 4 coordinates");
   Window window{{}, rank, within(grid[0], 1, "the batch size"), 1, 1, static_cast<paddlify_sparse_conv_kind>(kind)};
   for (std::size_t at = rank; at-- > 0;) {
-    const Axis axis{
+    const sparse_conv::Axis axis{
         within(grid[at + 1], 1, "an extent of the output"), within(numbers[at], 1, "the kernel size"),
         within(numbers[rank + at], 1, "the stride"),        within(numbers[2 * rank + at], 0, "the padding"),
         within(numbers[3 * rank + at], 1, "the dilation"),  window.batch_step};

@@ -43,7 +43,7 @@ void reach_keys(const Call& call, const Window window, const int32_t* points, in
                 int64_t* keys) {
   device::for_each(call, offsets * width, [=] PADDLIFY_DEVICE(int64_t item) {
     int32_t site[kMostAxes + 1];
-    keys[item] = window.reach(points + item % width * window.columns(), item / width, site);
+    keys[item] = window.reach(points + item % width * window.columns(), window.positions_of(item / width), site);
   });
 }
 
@@ -179,9 +179,11 @@ void find_pairs(const Call& call, const Window& window, const int32_t* points, c
 // Every pair of a site writes the same numbers.
 void find_sites(const Call& call, const Window& window, const int32_t* points, const Pairs& pairs, int32_t* sites) {
   for (int64_t offset = 0; offset < pairs.offsets; ++offset) {
+    const Positions positions = window.positions_of(offset);
     device::for_each(call, pairs.counts[offset], [=] PADDLIFY_DEVICE(int64_t column) {
       const int64_t at = offset * pairs.width + column;
-      window.reach(points + pairs.sources[at] * window.columns(), offset, sites + pairs.targets[at] * window.columns());
+      window.reach(points + pairs.sources[at] * window.columns(), positions,
+                   sites + pairs.targets[at] * window.columns());
     });
   }
 }

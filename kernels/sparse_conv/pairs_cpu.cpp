@@ -88,9 +88,9 @@ class ReachedKeys {
   Terms through(int64_t offset) const {
     Terms terms{};
     terms.of_axis.fill(zeros_.data());
-    for (std::size_t axis = window_.rank; axis-- > 0;) {
-      terms.of_axis[axis] = terms_[axis].get() + offset % window_.axes[axis].kernel * count_;
-      offset /= window_.axes[axis].kernel;
+    const Positions positions = window_.positions_of(offset);
+    for (std::size_t axis = 0; axis < window_.rank; ++axis) {
+      terms.of_axis[axis] = terms_[axis].get() + positions[axis] * count_;
     }
     return terms;
   }
@@ -241,11 +241,26 @@ void find_pairs(const Call& call, const Window& window, const int32_t* points, c
   }
 }
 
-void find_sites(const Call&, const Window& window, const int32_t* points, const Pairs& pairs, int32_t* sites) {
-  const int64_t columns = window.columns();
-  int32_t next = 0;
-  each_pair(pairs, [&](int32_t offset, int32_t source, int32_t target) {
-    if (target == next) window.reach(points + source * columns, offset, sites + next++ * columns);
+// A site is written through the first pair that reaches it. Sites are numbered in that order, so each offset's new
+// ones follow the largest target of the offsets before it.
+void find_sites(const Call& call, const Window& window, const int32_t* points, const Pairs& pairs, int32_t* sites) {
+  std::vector<int32_t> last_known{-1};
+  for (int64_t offset = 0; offset < pairs.offsets; ++offset) {
+    const int32_t* targets = pairs.targets + offset * pairs.width;
+    int32_t last = last_known.back();
+    for (int64_t at = 0; at < pairs.counts[offset]; ++at) last = std::max(last, targets[at]);
+    last_known.push_back(last);
+  }
+  parallel_for(call, pairs.offsets, grain_for(8 * pairs.total / pairs.offsets), [&](int64_t begin, int64_t end) {
+    for (int64_t offset = begin; offset < end; ++offset) {
+      const Positions positions = window.positions_of(offset);
+      const int64_t first = offset * pairs.width, columns = window.columns();
+      const int32_t known = last_known[static_cast<std::size_t>(offset)];
+      for (int64_t at = first; at < first + pairs.counts[offset]; ++at) {
+        if (pairs.targets[at] <= known) continue;
+        window.reach(points + pairs.sources[at] * columns, positions, sites + pairs.targets[at] * columns);
+      }
+    }
   });
 }
 

@@ -31,6 +31,8 @@ struct Axis {
   }
 };
 
+using Positions = std::array<int64_t, kMostAxes>;
+
 struct Window {
   std::array<Axis, kMostAxes> axes;
   std::size_t rank;
@@ -41,17 +43,26 @@ struct Window {
   PADDLIFY_PORTABLE int64_t columns() const { return static_cast<int64_t>(rank) + 1; }
   PADDLIFY_PORTABLE bool has_batch(int64_t batch) const { return batch >= 0 && batch < batches; }
 
-  // Writes the point that `point` reaches, and returns its key, or -1 if that is no cell.
-  PADDLIFY_PORTABLE int64_t reach(const int32_t* point, int64_t offset, int32_t* site) const {
-    if (!has_batch(point[0])) return -1;
-    site[0] = point[0];
-    int64_t key = point[0] * batch_step;
+  // Where an offset lies along each axis of the window.
+  PADDLIFY_PORTABLE Positions positions_of(int64_t offset) const {
+    Positions positions{};
     auto rest = static_cast<std::uint32_t>(offset);
     for (std::size_t axis = rank; axis-- > 0;) {
       const auto kernel = static_cast<std::uint32_t>(axes[axis].kernel);
-      const int64_t reached = axes[axis].reach(point[axis + 1], rest % kernel, transposed());
-      if (reached < 0) return -1;
+      positions[axis] = rest % kernel;
       rest /= kernel;
+    }
+    return positions;
+  }
+
+  // Writes the point that `point` reaches, and returns its key, or -1 if that is no cell.
+  PADDLIFY_PORTABLE int64_t reach(const int32_t* point, const Positions& positions, int32_t* site) const {
+    if (!has_batch(point[0])) return -1;
+    site[0] = point[0];
+    int64_t key = point[0] * batch_step;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      const int64_t reached = axes[axis].reach(point[axis + 1], positions[axis], transposed());
+      if (reached < 0) return -1;
       site[axis + 1] = static_cast<int32_t>(reached);
       key += reached * axes[axis].key_step;
     }

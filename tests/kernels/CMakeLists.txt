@@ -9,10 +9,10 @@ paddlify_kernel_objects(paddlify_kernels_sanitized_host "${host_sources}" ${inst
 target_sources(paddlify_kernels_sanitized PRIVATE $<TARGET_OBJECTS:paddlify_kernels_sanitized_host>)
 
 # The CUDA sources, compiled for the CPU. What needs the toolkit has stand-ins.
-file(GLOB emulated CONFIGURE_DEPENDS support/emulation/*.cpp)
+file(GLOB stand_ins CONFIGURE_DEPENDS support/emulation/*.cpp)
 list(FILTER kernels_cuda EXCLUDE REGEX "_toolkit\\.cu$")
 set_source_files_properties(${kernels_cuda} PROPERTIES LANGUAGE CXX)
-add_library(paddlify_kernels_emulated SHARED ${kernels_cuda} ${emulated}
+add_library(paddlify_kernels_emulated SHARED ${kernels_cuda} ${stand_ins}
                                              $<TARGET_OBJECTS:paddlify_kernels_sanitized_shared>)
 target_include_directories(paddlify_kernels_emulated PRIVATE support/emulation)
 target_link_libraries(paddlify_kernels_emulated PRIVATE paddlify_kernel_settings)

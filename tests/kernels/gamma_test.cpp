@@ -3,7 +3,7 @@
 #include "gamma/paddlify_gamma.h"
 #include "support/fixture.hpp"
 
-namespace paddlify::testing {
+namespace paddlify::testing::gamma_tests {
 namespace {
 
 class Gamma : public KernelTest {
@@ -140,4 +140,4 @@ TEST_P(Gamma, RefusesTensorsThatDoNotFit) {
 }
 
 }  // namespace
-}  // namespace paddlify::testing
+}  // namespace paddlify::testing::gamma_tests

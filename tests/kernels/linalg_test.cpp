@@ -5,7 +5,7 @@
 #include "support/fixture.hpp"
 #include "support/lapack.hpp"
 
-namespace paddlify::testing {
+namespace paddlify::testing::linalg_tests {
 namespace {
 
 using Number = std::complex<double>;
@@ -97,7 +97,8 @@ class Linalg : public KernelTest {
     const int64_t batch = sizes[0], rows = sizes[1];
     const double bound = 1 / std::sqrt(static_cast<double>(rows) + 1);
     return {dtype,
-            {backend.random(dtype, {batch, rows, sizes[2]}, 1, -bound, bound), backend.random(dtype, {batch, sizes[3]}, 2, 0, 1),
+            {backend.random(dtype, {batch, rows, sizes[2]}, 1, -bound, bound),
+             backend.random(dtype, {batch, sizes[3]}, 2, 0, 1),
              backend.random(dtype, left ? Sizes{batch, rows, sizes[4]} : Sizes{batch, sizes[4], rows}, 3)},
             left,
             transpose};
@@ -112,11 +113,15 @@ class Linalg : public KernelTest {
   std::vector<Values> gradients(const Product& p, const Array& incoming) const {
     const auto like = [&](int which) { return backend.empty(p.dtype, p.operands[which].sizes()); };
     const Array a = like(0), b = like(1), c = like(2);
-    EXPECT_EQ(KERNEL(backend, ormqr_backward)(incoming, p.operands[0], p.operands[1], p.operands[2], p.left, p.transpose, a, b, c), "");
+    EXPECT_EQ(KERNEL(backend, ormqr_backward)(incoming, p.operands[0], p.operands[1], p.operands[2], p.left,
+                                              p.transpose, a, b, c),
+              "");
     return {a.values(), b.values(), c.values()};
   }
 
-  Array widened(const Array& array, paddlify_dtype dtype) const { return backend.array(dtype, array.sizes(), array.values()); }
+  Array widened(const Array& array, paddlify_dtype dtype) const {
+    return backend.array(dtype, array.sizes(), array.values());
+  }
 };
 ON_EVERY_BACKEND(Linalg);
 
@@ -138,13 +143,15 @@ TEST_P(Linalg, FactorsAndSolvesAsLapackDoes) {
           int* own_pivots = pivots.data() + item * order;
           lapack(kComplex, hermitian ? "hetf2" : "sytf2", "L", order, expected[item], order, own_pivots, 0);
           for (int64_t column = 0; column < order; ++column) std::fill_n(expected[item] + column * order, column, 0);
-          lapack(kComplex, hermitian ? "hetrs" : "sytrs", "L", order, columns, own[item], order, own_pivots, solutions[item], order, 0);
+          lapack(kComplex, hermitian ? "hetrs" : "sytrs", "L", order, columns, own[item], order, own_pivots,
+                 solutions[item], order, 0);
         }
         ASSERT_EQ(found.pivots.values(), Values(pivots.begin(), pivots.end()));
         EXPECT_EQ(found.info.values(), Values(batch, 0));
         const double relative = 8 * order * epsilon(dtype);
         EXPECT_TRUE(Near(found.packed.values(), expected.values(), tolerance_for(expected.values(), relative)));
-        EXPECT_TRUE(Near(solve(dtype, found, sides, hermitian), solutions.values(), tolerance_for(solutions.values(), relative)));
+        EXPECT_TRUE(Near(solve(dtype, found, sides, hermitian), solutions.values(),
+                         tolerance_for(solutions.values(), relative)));
       }
     }
   }
@@ -213,10 +220,18 @@ TEST_P(Linalg, OneFactorisationServesABatch) {
 
 TEST_P(Linalg, RefusesPivotsThatNoFactorisationGives) {
   const Array factors = backend.random(kDouble, {3, 3}, 1), sides = backend.random(kDouble, {3, 1}, 2);
-  for (const Values& pivots : {Values{0, 2, 3}, {4, 2, 3}, {1, 1, 3}, {1, 2, -3}, {-2, 2, 3}, {-2, -3, 3}, {-1, -1, 3},
-                               {-4, -4, 3}, {INT32_MIN, INT32_MIN, 3}}) {
-    EXPECT_EQ(KERNEL(backend, ldl_solve)(factors, backend.array(kInt, {3}, pivots), sides, 0, backend.empty(kDouble, {3, 1})),
-              "pivots are not those of an LDL factorisation");
+  for (const Values& pivots : {Values{0, 2, 3},
+                               {4, 2, 3},
+                               {1, 1, 3},
+                               {1, 2, -3},
+                               {-2, 2, 3},
+                               {-2, -3, 3},
+                               {-1, -1, 3},
+                               {-4, -4, 3},
+                               {INT32_MIN, INT32_MIN, 3}}) {
+    EXPECT_EQ(
+        KERNEL(backend, ldl_solve)(factors, backend.array(kInt, {3}, pivots), sides, 0, backend.empty(kDouble, {3, 1})),
+        "pivots are not those of an LDL factorisation");
   }
 }
 
@@ -229,8 +244,8 @@ TEST_P(Linalg, ReflectsAsLapackDoes) {
         Oracle reflectors(p.operands[0]), tau(p.operands[1], true), expected(p.operands[2]);
         std::vector<Number> work(sizes[4]);
         for (int64_t item = 0; item < sizes[0]; ++item) {
-          lapack(kComplex, "unm2r", p.left ? "L" : "R", p.transpose ? "C" : "N", expected.rows, expected.columns, tau.rows,
-                 reflectors[item], reflectors.rows, tau[item], expected[item], expected.rows, work.data(), 0);
+          lapack(kComplex, "unm2r", p.left ? "L" : "R", p.transpose ? "C" : "N", expected.rows, expected.columns,
+                 tau.rows, reflectors[item], reflectors.rows, tau[item], expected[item], expected.rows, work.data(), 0);
         }
         EXPECT_TRUE(Near(multiply(p), expected.values(), 32 * epsilon(dtype)));
       }
@@ -292,7 +307,8 @@ TEST_P(Linalg, NarrowTypesAgreeWithWideOnes) {
     const Factors factors = factor(dtype, backend.random(dtype, {4, 4}, 1));
     const Array sides = backend.random(dtype, {4, 3}, 2);
     EXPECT_TRUE(Near(solve(dtype, factors, sides),
-                     solve(wide, {widened(factors.packed, wide), factors.pivots, factors.info}, widened(sides, wide)), tolerance));
+                     solve(wide, {widened(factors.packed, wide), factors.pivots, factors.info}, widened(sides, wide)),
+                     tolerance));
   }
 }
 
@@ -317,7 +333,8 @@ TEST_P(Linalg, ResultsDoNotDependOnTheThreads) {
 
 TEST_P(Linalg, TakesEmptyTensors) {
   EXPECT_EQ(factor(kDouble, backend.empty(kDouble, {2, 0, 0})).info.values(), Values(2, 0));
-  EXPECT_EQ(solve(kDouble, factor(kDouble, backend.empty(kDouble, {0, 3, 3})), backend.empty(kDouble, {0, 3, 2})), Values{});
+  EXPECT_EQ(solve(kDouble, factor(kDouble, backend.empty(kDouble, {0, 3, 3})), backend.empty(kDouble, {0, 3, 2})),
+            Values{});
   const Product no_reflectors = product(kDouble, {1, 40, 2, 0, 2}, true, false);
   const Values other = no_reflectors.operands[2].values();
   EXPECT_EQ(multiply(no_reflectors), other);
@@ -352,4 +369,4 @@ TEST_P(Linalg, RefusesWhatDoesNotFit) {
 }
 
 }  // namespace
-}  // namespace paddlify::testing
+}  // namespace paddlify::testing::linalg_tests

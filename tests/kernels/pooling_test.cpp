@@ -4,7 +4,7 @@
 #include "pooling/paddlify_pooling.h"
 #include "support/fixture.hpp"
 
-namespace paddlify::testing {
+namespace paddlify::testing::pooling_tests {
 namespace {
 
 using Pooling = KernelTest;
@@ -223,4 +223,4 @@ TEST_P(Pooling, AnIndexOutsideThePlaneIsNeverFollowed) {
 }
 
 }  // namespace
-}  // namespace paddlify::testing
+}  // namespace paddlify::testing::pooling_tests

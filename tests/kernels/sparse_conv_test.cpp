@@ -8,7 +8,7 @@
 #include "sparse_conv/paddlify_sparse_conv.h"
 #include "support/fixture.hpp"
 
-namespace paddlify::testing {
+namespace paddlify::testing::sparse_conv_tests {
 namespace {
 
 constexpr int64_t kPlain = PADDLIFY_SPARSE_CONV_PLAIN, kTransposed = PADDLIFY_SPARSE_CONV_TRANSPOSED,
@@ -323,4 +323,4 @@ TEST_P(SparseConv, RefusesIndicesOutOfRange) {
 }
 
 }  // namespace
-}  // namespace paddlify::testing
+}  // namespace paddlify::testing::sparse_conv_tests

@@ -4,7 +4,7 @@
 #include "sparse/paddlify_sparse.h"
 #include "support/fixture.hpp"
 
-namespace paddlify::testing {
+namespace paddlify::testing::sparse_tests {
 namespace {
 
 constexpr int64_t kExtents[] = {60, 7, 90}, kCells = kExtents[0] * kExtents[1] * kExtents[2];
@@ -278,4 +278,4 @@ TEST_P(Sparse, RefusesArgumentsThatDoNotFit) {
 }
 
 }  // namespace
-}  // namespace paddlify::testing
+}  // namespace paddlify::testing::sparse_tests

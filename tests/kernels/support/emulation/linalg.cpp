@@ -26,8 +26,8 @@ void ormqr(const Call&, paddlify_dtype dtype, int rows, int columns, int count, 
            void* tau, void* x) {
   const bool complex = dtype == PADDLIFY_COMPLEX64 || dtype == PADDLIFY_COMPLEX128;
   const char* adjoint_letter = complex ? "C" : "T";
-  lapack(dtype, complex ? "unmqr" : "ormqr", "L", adjoint ? adjoint_letter : "N", rows, columns, count, reflectors, rows,
-         tau, x, rows, room_for(columns).data(), columns, 0);
+  lapack(dtype, complex ? "unmqr" : "ormqr", "L", adjoint ? adjoint_letter : "N", rows, columns, count, reflectors,
+         rows, tau, x, rows, room_for(columns).data(), columns, 0);
 }
 
 }  // namespace paddlify::kernels::linalg::solver
