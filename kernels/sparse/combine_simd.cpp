@@ -1,4 +1,7 @@
+#include <algorithm>
+#include <bit>
 #include <memory>
+#include <utility>
 
 #include "common/simd.hpp"
 #include "sparse/values.hpp"
@@ -110,8 +113,54 @@ class Block {
   T *result_, *discard_;
 };
 
+#ifdef __AVX512F__
+// Spreads the next entries of two lists over one lane for each step, and packs the lanes that are kept.
+template <class T, Operation Op, class Join>
+void join_lanes(std::span<const std::uint8_t> steps, const T* left, const T* right, T* result, const Join& join) {
+  using Lanes = simd::Vector<T>;
+  const auto next = [](const T*& from, unsigned mask) {
+    const T* start = std::exchange(from, from + std::popcount(mask));
+    return reinterpret_cast<Lanes>(sizeof(T) == 4 ? _mm512_maskz_expandloadu_epi32(static_cast<__mmask16>(mask), start)
+                                                  : _mm512_maskz_expandloadu_epi64(static_cast<__mmask8>(mask), start));
+  };
+  for (std::size_t at = 0; at < steps.size(); at += simd::kLanes<T>) {
+    const auto present = static_cast<__mmask16>((1U << std::min<std::size_t>(simd::kLanes<T>, steps.size() - at)) - 1);
+    const __m128i bytes = _mm_maskz_loadu_epi8(present, steps.data() + at);
+    const unsigned from_left = _mm_test_epi8_mask(bytes, _mm_set1_epi8(PADDLIFY_STEP_LEFT));
+    const unsigned from_right = _mm_test_epi8_mask(bytes, _mm_set1_epi8(PADDLIFY_STEP_RIGHT));
+    const unsigned kept = Op == PADDLIFY_SPARSE_MULTIPLY ? from_left & from_right : from_left | from_right;
+    const auto joined = reinterpret_cast<__m512i>(join(next(left, from_left), next(right, from_right)));
+    const __m512i packed = sizeof(T) == 4 ? _mm512_maskz_compress_epi32(static_cast<__mmask16>(kept), joined)
+                                          : _mm512_maskz_compress_epi64(static_cast<__mmask8>(kept), joined);
+    simd::store_some(result, reinterpret_cast<Lanes>(packed), std::popcount(kept));
+    result += std::popcount(kept);
+  }
+}
+
+// The forward pass for entries of one value. Absent ones read as zero, so `alpha` must be finite.
+template <class T, Operation Op>
+void join_block(const Combination& work, std::span<const std::uint8_t> steps, const Counts& first) {
+  for (int64_t axis = 0; axis < work.coordinates.size(0); ++axis) {
+    const auto row = [axis](const Tensor& list) { return list.data<int64_t>() + axis * list.size(1); };
+    // Where both lists have an entry, they have the same coordinates.
+    join_lanes<int64_t, Op>(steps, row(work.left_coordinates) + first.left, row(work.right_coordinates) + first.right,
+                            row(work.coordinates) + first.result, [](auto left, auto right) { return left | right; });
+  }
+  const auto alpha = simd::splat(static_cast<T>(work.alpha));
+  join_lanes<T, Op>(steps, work.left.data<T>() + first.left, work.right.data<T>() + first.right,
+                    work.result.data<T>() + first.result,
+                    [alpha](auto left, auto right) { return combined(Op, left, right, alpha); });
+}
+#endif
+
 template <class T, Operation Op, bool Single>
 void run_blocks(const Combination& work, const Counts* before, int64_t begin, int64_t end) {
+#ifdef __AVX512F__
+  if (Single && work.coordinates && std::isfinite(static_cast<T>(work.alpha))) {
+    for (int64_t index = begin; index < end; ++index) join_block<T, Op>(work, steps_of(work, index), before[index]);
+    return;
+  }
+#endif
   const auto spare = std::make_unique<T[]>(2 * static_cast<std::size_t>(work.width));
   for (int64_t index = begin; index < end; ++index) {
     const Picks picks(Op, steps_of(work, index));

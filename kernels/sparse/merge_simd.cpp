@@ -26,13 +26,25 @@ class KeyStream {
     return falls == 0;
   }
 
-  Key keys[kWindow + 1];
+  Key keys[kWindow + 2]{};  // With the key before the window, and room to read one past it.
   int64_t next = 0, end = 0;
 
  private:
   const Coordinates& coordinates_;
   Span rest_;
 };
+
+// Replaces the lesser key, or both if they are equal. The next ones are loaded before it is known which is wanted.
+PADDLIFY_INLINE void advance(Key& x, Key& y, Key next_x, Key next_y) {
+#ifdef __x86_64__
+  // Compilers turn these choices into branches.
+  asm("cmp %1, %0; cmovbe %2, %0; cmovae %3, %1" : "+&r"(x), "+&r"(y) : "r"(next_x), "r"(next_y) : "cc");
+#else
+  const Key old_x = x;
+  x = x <= y ? next_x : x;
+  y = y <= old_x ? next_y : y;
+#endif
+}
 
 }  // namespace
 
@@ -71,8 +83,9 @@ int64_t merge_spans(const Coordinates& left, Span left_span, const Coordinates& 
     }
     // No branch depends on a key. Unless a step takes both, the next one overwrites the zero that follows it.
     int64_t turns = 0;
-    for (; i < left_end && j < right_end; ++turns) {
-      const int64_t from_left = a.keys[i] <= b.keys[j], from_right = b.keys[j] <= a.keys[i];
+    for (Key x = a.keys[i], y = b.keys[j]; i < left_end && j < right_end; ++turns) {
+      const int64_t from_left = x <= y, from_right = y <= x;
+      advance(x, y, a.keys[i + 1], b.keys[j + 1]);
       steps[offset + i + j] = static_cast<std::uint8_t>(from_left + 2 * from_right);
       steps[offset + i + j + 1] = PADDLIFY_STEP_NEITHER;
       i += from_left;

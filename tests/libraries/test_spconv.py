@@ -16,6 +16,8 @@ from paddlify_rt.third_party.spconv.pytorch.utils import PointToVoxel
 
 CASES = Path(__file__).parent / "cases/sparse_convolutions.py"
 pytestmark = pytest.mark.xdist_group("spconv")
+# Keys of cells this far out are beyond the integers that float64 holds.
+FAR = 2**27 + 1
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +77,7 @@ def assert_same(found, expected):
         np.testing.assert_allclose(np.asarray(a), np.asarray(b), rtol=1e-12, atol=1e-12, strict=True)
 
 
-@pytest.mark.parametrize(("seed", "count", "start"), [(0, 0, 0), (1, 1, 0), (2, 60, 0), (3, 60, 0), (4, 60, 2**27 + 1)])
+@pytest.mark.parametrize(("seed", "count", "start"), [(0, 0, 0), (1, 1, 0), (2, 60, 0), (3, 60, 0), (4, 60, FAR)])
 def test_composition_agrees_with_the_kernels(monkeypatch, seed, count, start):
     def results():
         model, x = every_layer(seed), cloud(seed, count, (start + 9, start + 10), start)
@@ -96,8 +98,9 @@ class Network(rt.nn.Module):
         self.layers = every_layer(5)
 
     def forward(self, features, indices):
-        y = self.layers(spconv.SparseConvTensor(features, indices, [9, 10], 2))
-        return y.features, y.indices, spconv.SparseGlobalMaxPool()(y), spconv.SparseGlobalAvgPool()(y)
+        y = self.layers(spconv.SparseConvTensor(features, indices, [FAR + 9, FAR + 10], 2))
+        pooled = spconv.SparseGlobalMaxPool()(y), spconv.SparseGlobalAvgPool()(y)
+        return y.features, y.indices, *pooled, indices % 2
 
 
 def test_one_export_takes_any_number_of_points(tmp_path):
@@ -108,9 +111,10 @@ def test_one_export_takes_any_number_of_points(tmp_path):
     config.disable_glog_info()
     predictor = inference.create_predictor(config)
     for count in (40, 3, 90, 0):
-        x = cloud(count, count, (9, 10))
+        x = cloud(count, count, (FAR + 9, FAR + 10), FAR)
         inputs = [x.features.detach(), x.indices]
-        found = predictor.run(inputs)
+        # Paddle Inference may write over its inputs.
+        found = predictor.run([each.clone() for each in inputs])
         assert_same([each.numpy() for each in found], [each.detach().numpy() for each in network(*inputs)])
 
 

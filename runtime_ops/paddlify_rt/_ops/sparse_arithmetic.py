@@ -135,8 +135,25 @@ def _is_empty(tensor: Any) -> bool:
     return native.dims(tensor._entries)[0] == 0
 
 
+def _alike(left: Any, right: Any) -> bool:
+    """The usual case, which needs no preparing."""
+    first, second = left._entries, right._entries
+    return (
+        isinstance(first, Eager)
+        and isinstance(second, Eager)
+        and first.dtype is second.dtype
+        and tuple(left.shape) == tuple(right.shape)
+        and len(native.eager_shape(first)) == len(native.eager_shape(second))
+        and (left._compression is None or left._in_order)
+        and (right._compression is None or right._in_order)
+        and first.place._equals(second.place)
+    )
+
+
 def _operands(left: Any, right: Any, broadcast: bool = False, floating: bool = False) -> list[Any]:
-    """Both as COO tensors of one dtype, with the same sparse axes."""
+    """Both as COO tensors, or CSR ones in the same order, of one dtype and with the same sparse axes."""
+    if _alike(left, right) and not (floating and KIND[left.dtype] < FLOAT):
+        return [left, right]
     mismatch = left.shape != right.shape
     if not mismatch and len(left._indexed) != len(right._indexed) and (_is_empty(left) or _is_empty(right)):
         # Without entries, any axes may count as the sparse ones.
@@ -159,10 +176,12 @@ def _listed(tensor: Any) -> Entries:
     return Entries(tensor._coordinates, tensor._entries, tensor._coalesced)
 
 
-def _tensor(left: Any, indexed: Sequence[int], entries: Entries) -> Any:
+def _tensor(left: Any, shape: Sequence[int], entries: Entries) -> Any:
+    """In the layout of `left`."""
     coordinates, values, coalesced = entries
-    result = type(left)(coordinates, values, [*indexed, *sizes(values)[1:]], coalesced)
-    return result._compress(left._compression) if left._compression else result
+    if left._compression is None or (coalesced and left.is_sparse_csr and native.dims(coordinates)[0] == 2):
+        return type(left)(coordinates, values, shape, coalesced, left._compression)
+    return type(left)(coordinates, values, shape, coalesced)._compress(left._compression)
 
 
 def _unstored_part(operand: Any, coordinates: Tensor, factors: Tensor) -> Tensor:
@@ -182,7 +201,8 @@ def _sum(left: Any, right: Any, alpha: Any) -> Any:
     a, b = _operands(left, right)
     alpha = bool(alpha) if a.dtype is paddle.bool else alpha
     coordinates, values, coalesced = merged(_listed(a), _listed(b), a._indexed, Operation.ADD, alpha)
-    coalesced = a._coalesced if _is_empty(b) else b._coalesced if _is_empty(a) else coalesced
+    if not coalesced:
+        coalesced = a._coalesced if _is_empty(b) else b._coalesced and _is_empty(a)
     for operand, factor in ((a, 1), (b, alpha)):
         if operand._live_origin() is not None:
             # Entries at one position all get its gradient, which must reach the origin once.
@@ -190,8 +210,10 @@ def _sum(left: Any, right: Any, alpha: Any) -> Any:
             ones = values.new_ones(len(places), *[1] * a.dense_dim())
             shares = factor / taken(added_into(ones, places, len(places)), places)
             values = with_gradient_of(values, values + _unstored_part(operand, coordinates, shares))
-    result = _tensor(left, a._indexed, Entries(coordinates, values, coalesced))
+    result = _tensor(left, a.shape, Entries(coordinates, values, coalesced))
     result._index_dtype = left._index_dtype
+    if a._origin is None and b._origin is None:
+        return result
     return result._with_origin(_joint_origin((a, lambda: 1), (b, lambda: alpha)))
 
 
@@ -204,9 +226,10 @@ def _keeper_and_other(a: Any, b: Any) -> tuple[Any, Any]:
 
 def _product(left: Any, right: Any) -> Any:
     a, b = _operands(left, right, broadcast=True)
-    if a.shape == b.shape and (_is_empty(a) or _is_empty(b)):
+    same_shape = a.shape == b.shape
+    if same_shape and (_is_empty(a) or _is_empty(b)):
         entries = Entries(a._coordinates[:, :0], a._entries[:0] * b._entries[:0], True)
-    elif a.shape == b.shape and a._coalesced and b._coalesced:
+    elif same_shape and a._coalesced and b._coalesced:
         entries = merged(_listed(a), _listed(b), a._indexed, Operation.MULTIPLY)
     else:
         keeper, searched = _keeper_and_other(a, b)
@@ -218,7 +241,7 @@ def _product(left: Any, right: Any) -> Any:
         if searched._live_origin() is not None:
             values = with_gradient_of(values, values + _unstored_part(searched, keeper._coordinates, keeper._entries))
         entries = Entries(keeper._coordinates, values, keeper._coalesced)
-    result = _tensor(left, a._indexed, entries)
+    result = _tensor(left, a.shape if same_shape else [*a._indexed, *sizes(entries.values)[1:]], entries)
     if a._origin is None and b._origin is None:
         return result
     # Copies, since a write in place changes what an operand holds.
@@ -227,8 +250,7 @@ def _product(left: Any, right: Any) -> Any:
 
 def _quotient(left: Any, right: Any, rounding_mode: str | None) -> Any:
     a, b = (side.coalesce() for side in _operands(left, right, floating=rounding_mode is None))
-    result = _tensor(
-        left, a._indexed, merged(_listed(a), _listed(b), a._indexed, Operation.DIVIDE, rounding_mode=rounding_mode)
-    )
+    entries = merged(_listed(a), _listed(b), a._indexed, Operation.DIVIDE, rounding_mode=rounding_mode)
+    result = _tensor(left, a.shape, entries)
     result._index_dtype = left._index_dtype
     return result

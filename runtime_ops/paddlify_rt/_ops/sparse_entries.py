@@ -20,7 +20,7 @@ _MOST_AXES, _LARGEST = 6, 2**63 - 1
 
 
 def check_extents(shape: Sequence[Any]) -> None:
-    if math.prod(size for size in shape if isinstance(size, int)) > _LARGEST:
+    if math.prod([size for size in shape if isinstance(size, int)]) > _LARGEST:
         raise UnsupportedError(f"the positions of a sparse tensor of shape {list(shape)} overflow 64 bits")
 
 
@@ -49,7 +49,7 @@ def counted(kernel: str, like: Tensor, *arguments: Any) -> int:
     """Runs a kernel whose last argument receives a count."""
     count = calls.empty([1], like, paddle.int64)
     calls.launch(kernel, *arguments, count)
-    return int(native.to_numpy(count)[0])
+    return native.to_numpy(count).item()
 
 
 def grouped(coordinates: Tensor, shape: Sequence[Any]) -> tuple[Tensor, Tensor]:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, cast, exporting, sizes
+from paddlify_rt._core import Tensor, cast, exporting, native, sizes
 from paddlify_rt._ops.layouts import sparse_bsc, sparse_bsr, sparse_csc, sparse_csr
 from paddlify_rt._ops.sparse_entries import expanded_lines, line_starts, ravel
 
@@ -76,6 +76,10 @@ class Compression(NamedTuple):
         *batch, rows, columns = self.major_first(block)
         return rt.stack([*batch, rows * self.block[0] + down, columns * self.block[1] + across])
 
+    def _is_plain_matrix(self, shape: Sequence[int]) -> bool:
+        """For small matrices, the general way to their indices takes longer than the arithmetic on them."""
+        return len(shape) == 2 and not self.blocked and not exporting()
+
     def _of_blocks(self, coordinates: Tensor, shape: Sequence[int], axis: int) -> Tensor:
         """Each block's index along the rows (0) or the columns (1), for one matrix after another."""
         indices = rt.select(coordinates, 0, axis - 2)
@@ -86,12 +90,18 @@ class Compression(NamedTuple):
 
     def starts(self, coordinates: Tensor, shape: Sequence[int], dtype: Any) -> Tensor:
         """Where each line starts."""
+        if self._is_plain_matrix(shape):
+            axis = int(not self.by_rows)
+            starts = line_starts(native.take_basic(coordinates, (slice(axis, axis + 1),)), shape[axis], dtype)
+            return native.take_basic(starts, (0,))
         *batch, lines, _ = self.grid(shape)
         starts = line_starts(self._of_blocks(coordinates, shape, int(not self.by_rows)), lines, dtype)
         return starts.reshape(*batch, lines + 1)
 
     def places(self, coordinates: Tensor, shape: Sequence[int], dtype: Any) -> Tensor:
         """The place of each block in its line."""
+        if self._is_plain_matrix(shape):
+            return cast(native.take_basic(coordinates, (int(self.by_rows),)), dtype)
         places = self._of_blocks(coordinates, shape, int(self.by_rows))
         return cast(places.reshape(*shape[:-2], sizes(places)[1]), dtype)
 

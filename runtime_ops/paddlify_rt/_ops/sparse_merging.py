@@ -11,7 +11,7 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, native, sizes
-from paddlify_rt._core.gradients import building_higher_order, with_gradient, with_linear_gradient
+from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient, with_linear_gradient
 from paddlify_rt._kernels import calls
 from paddlify_rt._ops.sparse_entries import (
     added_into,
@@ -91,13 +91,16 @@ def _recorded_gradients(steps: Tensor, operation: Operation, alpha: float, grad:
 def _by_kernel(left: Entries, right: Entries, shape: Sequence[int], operation: Operation, alpha: float) -> Any:
     steps, count = _steps(left, right, shape, operation)
     coordinates = calls.empty([len(shape), count], left.coordinates)
-    wanted = [None if side.values.stop_gradient else native.dims(side.values) for side in (left, right)]
 
     def forward(*operands: Tensor) -> Tensor:
         result = calls.empty([count, *native.dims(operands[0])[1:]], operands[0])
         lists = map(calls.dense, (left.coordinates, right.coordinates, *operands))
         calls.launch("sparse_combine", int(operation), alpha, steps, *lists, coordinates, result)
         return result
+
+    if not needs_gradient(left.values, right.values):
+        return coordinates, forward(left.values, right.values)
+    wanted = [None if side.values.stop_gradient else native.dims(side.values) for side in (left, right)]
 
     def backward(grad: Tensor, *operands: Tensor) -> Any:
         if building_higher_order():

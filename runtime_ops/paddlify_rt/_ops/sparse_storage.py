@@ -10,7 +10,7 @@ from typing import Any, Callable
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, exporting, sizes
+from paddlify_rt._core import Tensor, UnsupportedError, exporting, native, sizes
 from paddlify_rt._core.tensors import Sparse
 from paddlify_rt._ops.sparse_entries import added_into, grouped, groups, ravel
 from paddlify_rt._ops.sparse_layouts import Compression
@@ -35,7 +35,8 @@ class SparseStorage(Sparse):
         coalesced: bool,
         compression: Compression | None = None,
     ) -> None:
-        self._coordinates, self._entries, self.shape = coordinates, entries, rt.Size(shape)
+        self._coordinates, self._entries = coordinates, entries
+        self.shape = shape if type(shape) is rt.Size else rt.Size(shape)
         self._coalesced, self._compression = coalesced, compression
 
     def __getattr__(self, name: str) -> Any:
@@ -56,7 +57,9 @@ class SparseStorage(Sparse):
     ndim = property(lambda self: len(self.shape))
     data = property(lambda self: self.detach())
     # The axes that have coordinates: the sparse ones and, in a compressed layout, the batch.
-    _indexed = property(lambda self: self.shape[: self._coordinates.shape[0]])
+    _indexed = property(lambda self: self.shape[: native.dims(self._coordinates)[0]])
+    # Whether the entries are those of the coalesced COO tensor.
+    _in_order = property(lambda self: self._coalesced and self.layout in (rt.sparse_coo, rt.sparse_csr))
 
     @property
     def requires_grad(self) -> bool:
@@ -118,10 +121,10 @@ class SparseStorage(Sparse):
         return self._coordinates
 
     def values(self) -> Tensor:
-        if self._compression:
+        if self._compression and (self._compression.blocked or native.dims(self._coordinates)[0] > 2):
             block = self._compression.block if self._compression.blocked else ()
             return self._entries.reshape(*self._indexed[:-2], self._nnz(), *block, *self._entries.shape[1:])
-        if not self._coalesced:
+        if not (self._coalesced or self._compression):
             raise RuntimeError("values() needs a coalesced tensor; call coalesce() first")
         return self._entries
 
@@ -199,8 +202,7 @@ class SparseStorage(Sparse):
         return type(self)(coordinates, entries, self.shape, True, compression)._following(self)
 
     def _as_coo(self) -> Any:
-        in_order = self._coalesced and self.layout in (rt.sparse_coo, rt.sparse_csr)
-        return type(self)(self._coordinates, self._entries, self.shape, in_order)._following(self)
+        return type(self)(self._coordinates, self._entries, self.shape, self._in_order)._following(self)
 
     def to_dense(self) -> Tensor:
         return added_into(self._entries, self._cells(), math.prod(self._indexed)).reshape(self.shape)
