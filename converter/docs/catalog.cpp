@@ -65,6 +65,7 @@ void Catalog::add_unlisted_names() {
   for (const auto& entry : rules_.manual_reasons) {
     if (outcome(entry.first) == Outcome::Manual && !main_spellings_.contains(entry.first)) add(entry.first);
   }
+  for (const auto& entry : rules_.notes) add(std::string(main_spelling(entry.first)));
   for (const auto& entry : user_rules_.redirects) add(entry.first);
   // Within the modules that are listed, the runtime's further names are only other spellings.
   for (const auto& entry : rules_.runtime_members) {
@@ -94,6 +95,12 @@ const Evidence& Catalog::evidence(std::string_view name) const {
 const Note* Catalog::manual_reason(std::string_view name) const {
   const Note* own = rules_.manual_reason(name);
   return own != nullptr ? own : rules_.manual_reason(main_spelling(name));
+}
+
+std::vector<Documentation> Catalog::notes(std::string_view name) const {
+  const auto* found = find_in(rules_.notes, name);
+  if (found == nullptr) found = find_in(rules_.notes, main_spelling(name));
+  return found != nullptr ? *found : std::vector<Documentation>{};
 }
 
 bool Catalog::runtime_serves(std::string_view name) const {

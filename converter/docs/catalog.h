@@ -54,6 +54,8 @@ class Catalog {
   Outcome outcome(std::string_view name) const;
   // Why it is not converted; null if no rule file says.
   const Note* manual_reason(std::string_view name) const;
+  // What the `notes` sections say about it.
+  std::vector<Documentation> notes(std::string_view name) const;
   // False for a name that only the user's rules make up, or that nothing serves.
   bool runtime_serves(std::string_view name) const;
   // The rule that rewrites calls of this Tensor method, or null.

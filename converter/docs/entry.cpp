@@ -218,6 +218,7 @@ class Describer {
     Texts notes;
     for (const Rule* rule : overloads_) add_once(notes, say(rule->documentation.note));
     if (method_ != nullptr) add_once(notes, say(method_->documentation.note));
+    for (const Documentation& each : catalog_.notes(name_)) add_once(notes, say(each.note));
     Lines lines;
     for (std::string& note : notes) lines.push_back({"", std::move(note)});
     const Namesake* paddle = namesake();

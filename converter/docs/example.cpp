@@ -36,6 +36,7 @@ std::string rule_examples(const Catalog& catalog, std::string_view name) {
     for (const Rule& rule : *rules) add(rule.documentation);
   }
   if (const MethodRule* method = catalog.method_rule(name)) add(method->documentation);
+  for (const Documentation& each : catalog.notes(name)) add(each);
   return text;
 }
 

@@ -54,8 +54,13 @@ bool is_python(const std::string& path, const Entry& entry) {
 // Kinds of file that can depend on torch, and that are only copied.
 bool may_name_torch(std::string_view path) {
   const auto name = last_part(path, '/');
-  return is_one_of(last_part(name), {"ipynb", "pyx", "cpp", "cc", "cu"}) ||
+  return is_one_of(last_part(name), {"ipynb", "pyx", "cpp", "cc", "cxx", "cu", "h", "hpp", "cuh"}) ||
          is_one_of(name, {"pyproject.toml", "setup.cfg", "environment.yml", "environment.yaml", "Pipfile"});
+}
+
+// C++ can use torch's tensors through the headers of ATen and c10 alone.
+bool names_torch(std::string_view text) {
+  return contains_word(text, kTorch) || contains(text, "ATen/") || contains(text, "c10/");
 }
 
 class Conversion {
@@ -155,7 +160,7 @@ class Conversion {
     if (links_libtorch(path, entry)) {
       result_.report.diagnostics.push_back(
           {code::kCompiledExtension, path, "compiled against libtorch, so it will not load"});
-    } else if (may_name_torch(path) && contains_word(read_file(entry.origin), kTorch)) {
+    } else if (may_name_torch(path) && names_torch(read_file(entry.origin))) {
       result_.report.diagnostics.push_back({code::kNotConverted, path, "names torch, and is copied unchanged"});
     }
   }

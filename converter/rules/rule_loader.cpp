@@ -161,6 +161,21 @@ void load_reasons(const Json& value, StringMap<Note>& reasons) {
   });
 }
 
+// A group's examples are shared out among its names, each to those that it spells.
+void load_notes(const Json& groups, RuleSet& rules) {
+  StringMap<std::vector<Documentation>> loaded;
+  for_each_entry(groups, "note", [&](const Json& group) {
+    check_keys(group, {"names", "note"}, {"note_zh", "examples"});
+    const Documentation whole =
+        group.contains("examples") ? load_documentation(group) : Documentation{load_note(group)};
+    for (const Json& name : filled_array(group, "names")) {
+      Documentation& own = loaded[dotted(text(name))].emplace_back(whole);
+      std::erase_if(own.examples, [&](const std::string& each) { return !contains_word(each, last_part(text(name))); });
+    }
+  });
+  for (auto& [name, notes] : loaded) rules.notes.insert_or_assign(name, std::move(notes));
+}
+
 void load_runtime(const Json& modules, RuleSet& rules) {
   for (const auto& [module, members] : object(modules)) {
     rules.runtime_modules.insert(dotted(module));
@@ -215,6 +230,8 @@ void load_section(const std::string& key, const Json& value, RuleSet& rules) {
     for (auto& [name, overloads] : loaded) rules.rules.insert_or_assign(name, std::move(overloads));
   } else if (key == "methods") {
     for_each_entry(value, "name", [&](const Json& entry) { load_method(entry, rules); });
+  } else if (key == "notes") {
+    load_notes(value, rules);
   } else if (key == "runtime") {
     load_runtime(value, rules);
   } else if (key == "kinds") {

@@ -88,6 +88,7 @@ struct RuleSet {
   StringMap<MethodRule> methods;
   StringMap<std::string> redirects;
   StringMap<Note> inert_reasons, manual_reasons;
+  StringMap<std::vector<Documentation>> notes;  // They change no conversion.
   StringMap<std::string> keyword_aliases;
   StringSet runtime_modules;
   StringMap<std::optional<std::string>> runtime_members;

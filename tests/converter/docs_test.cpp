@@ -55,6 +55,17 @@ TEST(Docs, ClaimsNothingThatWasNotMeasured) {
   EXPECT_TRUE(contains(explain(Catalog(kApi, "", {}), "x.max", Language::English), "Not verified."));
 }
 
+TEST(Docs, NotesChangeNoConversionAndShareOutTheirExamples) {
+  const Catalog noted(kApi, "", {{"notes.json", R"json({"version": 1, "notes": [{
+    "names": ["torch.nn.own", "torch.Tensor.abs", "torch.unlisted"], "note": "Noted.", "note_zh": "备注。",
+    "examples": ["x.abs()", "nn.own(y)"]}]})json"}});
+  EXPECT_EQ(noted.outcome("torch.Tensor.abs"), Outcome::Runtime);
+  EXPECT_TRUE(contains(explain(noted, "torch.nn.deep.own", Language::Chinese), "备注。"));
+  EXPECT_TRUE(contains(explain(noted, "torch.unlisted", Language::English), "Noted."));
+  EXPECT_TRUE(example_of(noted, "torch.Tensor.abs").before.ends_with("\nx.abs()\n"));
+  EXPECT_THROW(Catalog(kApi, "", {{"bad.json", R"({"version": 1, "notes": [{"names": ["torch.own"]}]})"}}), UserError);
+}
+
 TEST(Docs, MapsParametersOntoPaddles) {
   EXPECT_EQ(fact("torch.nn.own", "Parameters"), "input → x, dim → axis|");
   EXPECT_EQ(fact("torch.nn.own", "Paddle differs"),
