@@ -50,6 +50,8 @@ from ._ops.neural import *
 from ._ops.normalization import *
 from ._ops.recurrent import *
 from ._ops.fake_quantization import *
+from ._ops.quantized_types import *
+from ._ops.quantization import *
 from ._ops.autocasting import *
 from ._ops.settings import *
 from ._ops.streams import *
@@ -71,7 +73,7 @@ torch = _sys.modules[__name__]
 _FAMILIES = (
     "constants layouts creation arithmetic pointwise comparison products shapes assembly indexing reductions ordering "
     "division powers scans strides view_copies in_place calculus control_flow "
-    "normalization recurrent fake_quantization autocasting "
+    "normalization recurrent fake_quantization quantized_types quantization autocasting "
     "iterative gamma windows sparse_products "
     "counting attributes memory tensor_types random linear_algebra einsum spectral sparse foreach neural settings "
     "printing streams"
@@ -87,6 +89,8 @@ def __getattr__(name: str) -> _typing.Any:
     """Sub-packages load on first use, which keeps the import quick."""
     if name == "vmap":
         return _importlib.import_module(f"{__name__}.func").vmap
+    if name == "graph_to_dot":
+        return _importlib.import_module(f"{__name__}._drawing.static_graph").graph_to_dot
     if name.isidentifier() and not name.startswith("__") and _importlib_util.find_spec(f"{__name__}.{name}"):
         return _importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

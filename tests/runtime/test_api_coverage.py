@@ -53,6 +53,9 @@ def test_manual_entries_name_real_things_once():
 
 def test_every_note_has_chinese():
     entries = [
-        entry for file in FILES for key in ("manual", "inert", "rules", "methods") for entry in file.get(key, [])
+        entry
+        for file in FILES
+        for key in ("manual", "inert", "rules", "methods", "notes")
+        for entry in file.get(key, [])
     ]
     assert [entry["note"] for entry in entries if entry.get("note_zh", "").isascii()] == []

@@ -42,6 +42,11 @@ def content():
     views = [base, base.view(3, 4).t()[1:], base[5], base[:0], torch.ones(2).expand(3, 2)]
     return {"tensors": tensors(), "views": views, "parameter": nn.Parameter(torch.ones(2))}
 
+def quantized():
+    x = torch.arange(6.0).view(2, 3).sin()
+    whole = [torch.quantize_per_tensor(x, 0.1, 3, dtype).t() for dtype in (torch.qint8, torch.quint8, torch.qint32)]
+    return [*whole, torch.quantize_per_channel(x, torch.tensor([0.1, 0.2]), torch.tensor([1, 2]), 0, torch.qint8)]
+
 FACTS = [torch.Size([2, 3]), torch.bfloat16, torch.device("cpu")]
 trained = session()
 train(*trained)
@@ -52,6 +57,7 @@ if "write" in steps:
         torch.save([content(), FACTS, states], f"{own}.{name}", _use_new_zipfile_serialization=zipped)
         torch.save(trained[:2], f"{own}.whole.{name}", _use_new_zipfile_serialization=zipped)
     torch.save([torch.ones(2).to(torch.float8_e4m3fn), torch.eye(3).to_sparse()], f"{own}.rare")
+    torch.save(quantized(), f"{own}.quantized")
     torch.save(torch.Generator().manual_seed(3), f"{own}.generator")
     safetensors.save_file(tensors(), f"{own}.safetensors", {"by": own})
     safetensors.save_model(trained[0][:6], f"{own}.tied")
@@ -69,6 +75,7 @@ if "read" in steps:
         assert file.metadata() == {"by": other}
     generators = [torch.load(f"{other}.generator", weights_only=False), torch.Generator().manual_seed(3)]
     close(*(torch.rand(2, generator=generator) for generator in generators))
+    assert list(map(str, torch.load(f"{other}.quantized"))) == list(map(str, quantized()))
     small, sparse = torch.load(f"{other}.rare")
     assert small.dtype == torch.float8_e4m3fn and small.float().tolist() == [1, 1]
     close(sparse.to_dense(), torch.eye(3))

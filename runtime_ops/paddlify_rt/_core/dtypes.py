@@ -157,6 +157,10 @@ def filled(shape: list[Any], number: Any, dtype: DType, place: Any) -> Tensor:
     if number != number:
         # A saved graph cannot hold NaN as an attribute.
         return paddle.full(shape, float("inf"), dtype) * 0
+    if type(number) is int and float(number) != number:
+        # The attribute is a float64, so a larger integer goes in two parts.
+        low = number % 2**32
+        return _C_ops.add(paddle.full(shape, number - low, dtype), paddle.full([], low, dtype))
     return paddle.full(shape, number, dtype)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 
 from paddle import _C_ops
+from paddle.base import core
 
 from .tensors import Eager, Tensor, Value
 
@@ -26,6 +27,7 @@ backward = Eager.backward
 
 _eager_detach, _value_detach = Eager.detach, Value.detach
 _value_getitem = Value.__getitem__
+_HOST = core.CPUPlace()
 
 
 def dims(tensor: Tensor) -> list[int]:
@@ -56,8 +58,13 @@ def _take_basic_by_axis(tensor: Tensor, index: tuple[object, ...]) -> Tensor:
     return tensor
 
 
+def blank() -> Tensor:
+    """An empty tensor to point at other memory. `Eager()` gives the same, and takes five times as long."""
+    return core.eager.ops.empty([0], core.DataType.FLOAT32, _HOST)
+
+
 def same_memory(tensor: Tensor) -> Tensor:
     """A tensor on the same memory with no history, and its own version counter and layout record."""
-    twin = Eager()
+    twin = blank()
     twin.get_tensor()._share_data_with(tensor.get_tensor())
     return twin

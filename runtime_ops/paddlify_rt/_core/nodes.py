@@ -11,6 +11,7 @@ real gradients around it:
     source -> port --/           \\-> tap -> output
 
 Going backward, each tap keeps its output's gradient, the hub calls the function, and each port hands one result on.
+With one source and one output of the same real dtype, a single operation is all three.
 """
 
 from __future__ import annotations
@@ -94,6 +95,11 @@ class _Node:
             keep_gradient_unset(leaf)
         return _C_ops.full(*blank)
 
+    def at_only_port(self, blank: tuple[Any, ...], leaf: Tensor | None, gradient: Tensor) -> Tensor:
+        self.arrived[0] = gradient
+        self.at_hub(gradient)
+        return self.at_port(0, blank, leaf, gradient)
+
 
 # By the address of Paddle's node, the taps of complex outputs, which Paddle's graph does not tell from others.
 complex_taps: weakref.WeakValueDictionary[int, _Node] = weakref.WeakValueDictionary()
@@ -123,9 +129,18 @@ def _port(node: _Node, slot: int, source: Tensor, token: Tensor) -> Tensor:
         # Paddle ignores an empty result of a hook, but a sum turns the token into the same empty gradient.
         return _C_ops.cast(_C_ops.sum(source, [], None, False), token.dtype)
     port = alias_of(source, token)
-    blank = (list(native.dims(source)), 0, source.dtype, source.place)
-    port._register_grad_hook(functools.partial(node.at_port, slot, blank, source if native.is_leaf(source) else None))
+    port._register_grad_hook(functools.partial(node.at_port, slot, *_in_place_of_none(source)))
     return port
+
+
+def _in_place_of_none(source: Tensor) -> tuple[tuple[Any, ...], Tensor | None]:
+    """How to make zeros for `source`, and the leaf that is not to keep them."""
+    return (list(native.dims(source)), 0, source.dtype, source.place), source if native.is_leaf(source) else None
+
+
+def _needs_no_token(value: Tensor, source: Tensor) -> bool:
+    alike = value.dtype is source.dtype and not value.dtype.is_complex and value.place._equals(source.place)
+    return alike and 0 not in native.dims(source) and 0 not in native.dims(value)
 
 
 def attach(values: Sequence[Tensor], sources: Sequence[Tensor], backward: Backward) -> list[Tensor]:
@@ -134,6 +149,10 @@ def attach(values: Sequence[Tensor], sources: Sequence[Tensor], backward: Backwa
     `backward` maps the outputs' gradients to the sources' gradients. On either side, None means that there is none.
     """
     node = _Node(backward, len(values))
+    if len(values) == len(sources) == 1 and _needs_no_token(values[0], sources[0]):
+        port = alias_of(sources[0], values[0])
+        port._register_grad_hook(functools.partial(node.at_only_port, *_in_place_of_none(sources[0])))
+        return [alias_of(port, values[0])]
     token = _C_ops.full([], 0, paddle.float32, values[0].place)
     ports = [_port(node, slot, source, token) for slot, source in enumerate(sources)]
     hub = _C_ops.add_n(ports)

@@ -12,7 +12,7 @@ from . import autocast, graphs, native
 from .callers import assigned_by_paddle, called_by_paddle
 from .dtypes import check_can_cast
 from .sizes import sizes
-from .tensors import TENSOR_TYPES, Eager, Sparse, Tensor
+from .tensors import TENSOR_TYPES, Composite, Eager, Tensor
 from .write import set_data, update, write
 
 Function = Callable[..., Any]
@@ -62,7 +62,7 @@ def _as_function(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if args and isinstance(args[0], Sparse) and hasattr(type(args[0]), function.__name__):
+        if args and isinstance(args[0], Composite) and hasattr(type(args[0]), function.__name__):
             return getattr(args[0], function.__name__)(*args[1:], **kwargs)
         if not _in_dynamic_mode():
             args, kwargs = _in_graph(args, kwargs)

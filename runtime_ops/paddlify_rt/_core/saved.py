@@ -47,7 +47,7 @@ def hooks_are_open() -> bool:
 
 def own_handle(tensor: Tensor) -> Tensor:
     """The same memory and history under another object, since a recorded write points the caller's elsewhere."""
-    handle = Eager()
+    handle = native.blank()
     handle.reconstruct_from_(tensor)
     return handle
 

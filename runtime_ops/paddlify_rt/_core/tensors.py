@@ -21,8 +21,16 @@ else:
 _in_dynamic_mode = paddle.in_dynamic_mode
 
 
-class Sparse:
-    """The base of sparse tensors. Programs see them as tensors, but they are not Paddle's, so `is_tensor` is false."""
+class Composite:
+    """What programs see as one tensor, held in several. It is not Paddle's, so `is_tensor` is false."""
+
+
+class Sparse(Composite):
+    """The base of sparse tensors."""
+
+
+class Quantized(Composite):
+    """The base of quantized tensors."""
 
 
 def is_tensor(obj: Any) -> bool:

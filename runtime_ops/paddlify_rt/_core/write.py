@@ -20,6 +20,7 @@ from .sizes import sizes
 from .tensors import Eager, Tensor, is_tensor, notes
 
 _is_grad_enabled = paddle.is_grad_enabled
+_TIES = frozenset(("_rt_view", "_rt_copies", "_rt_alias"))
 
 
 def write(target: Tensor, value: Any, *, fresh: bool = False) -> Tensor:
@@ -101,6 +102,13 @@ def memory_changed(root: Tensor) -> None:
     owner = views.memory_owner(root)
     if isinstance(owner, Eager) and owner is not root:
         memory_changed(owner)
+
+
+def overwritten(target: Tensor) -> None:
+    """After a compiled kernel has written to memory that `target` shares with its root, and nothing was recorded."""
+    target._bump_inplace_version()
+    if not _TIES.isdisjoint(target.__dict__):
+        memory_changed(views.root_of(target))
 
 
 def _root_after(view: views.View, value: Tensor) -> Tensor:

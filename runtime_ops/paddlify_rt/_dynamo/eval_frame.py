@@ -42,6 +42,15 @@ class OptimizedModule(Module):
         else:
             setattr(self._wrapped(), name, value)
 
+    def __delattr__(self, name: str) -> None:
+        if name == "_orig_mod" or name in vars(self):
+            super().__delattr__(name)
+        else:
+            delattr(self._wrapped(), name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *dir(self._wrapped())})
+
     def __len__(self) -> int:
         return len(self._wrapped())
 

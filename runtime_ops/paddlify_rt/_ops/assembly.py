@@ -18,7 +18,7 @@ from .._core.gradients import needs_gradient, with_adjoint
 from .._core.registry import method, op
 from .._core.reuse import saving_nothing
 from .._core.sizes import as_index, rank, shape_args, sizes, wrap_dim, wrap_dims
-from .._core.tensors import Eager, Sparse, Tensor, Value, exporting, is_tensor
+from .._core.tensors import Composite, Eager, Quantized, Tensor, Value, exporting, is_tensor
 from .shapes import atleast_1d, atleast_2d, atleast_3d, broadcast_to
 
 __all__ = [
@@ -53,8 +53,8 @@ def _check_shapes(name: str, tensors: list[Tensor], free_axis: int | None) -> No
             raise RuntimeError(f"{name}: tensor {place} has shape {list(shape)}, which does not fit {list(first)}")
 
 
-def _sparse(tensors: Any) -> bool:
-    return isinstance(tensors, (list, tuple)) and len(tensors) > 0 and isinstance(tensors[0], Sparse)
+def _composite(tensors: Any) -> bool:
+    return isinstance(tensors, (list, tuple)) and len(tensors) > 0 and isinstance(tensors[0], Composite)
 
 
 def _thawed(tensor: Tensor) -> Tensor:
@@ -76,10 +76,10 @@ def _concat(tensors: list[Tensor], axis: int) -> Tensor:
 
 @op
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    if _sparse(tensors):
-        from .sparse_tensor import joined
+    if _composite(tensors):
+        from . import quantized_tensor, sparse_tensor
 
-        return joined(tensors, dim)
+        return (quantized_tensor if isinstance(tensors[0], Quantized) else sparse_tensor).joined(tensors, dim)
     tensors = _common(tensors)
     # A 1-D empty tensor joins with anything.
     empties = [tensor for tensor in tensors if native.dims(tensor) == [0] and not tensor.stop_gradient]
@@ -98,7 +98,9 @@ concat = concatenate = cat
 
 @op
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
-    if _sparse(tensors):
+    if _composite(tensors):
+        if str(tensors[0].layout) not in ("torch.strided", "torch.sparse_coo"):
+            raise RuntimeError(f"tensors of layout {tensors[0].layout} cannot be stacked")
         return cat([tensor.unsqueeze(dim) for tensor in tensors], dim)
     tensors = _common(tensors)
     _check_shapes("stack", tensors, None)

@@ -13,7 +13,7 @@ from .._core.devices import device_of, on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, ITEM_SIZE, KIND
 from .._core.registry import attribute, extend, op
 from .._core.sizes import sizes, wrap_dim
-from .._core.tensors import Eager, Sparse, Tensor, Value
+from .._core.tensors import Composite, Eager, Tensor, Value
 from . import layouts, shapes
 
 __all__ = [
@@ -23,7 +23,7 @@ __all__ = [
 
 
 def is_tensor(obj: Any) -> bool:
-    return isinstance(obj, (Eager, Value, Sparse))
+    return isinstance(obj, (Eager, Value, Composite))
 
 
 def _shape_property(owner: type) -> property:
@@ -105,7 +105,7 @@ attribute("is_cpu")(on_cpu)
 attribute("is_cuda")(lambda self: not on_cpu(self))
 attribute("nbytes")(lambda self: sizes(self).numel() * ITEM_SIZE[self.dtype])
 attribute("_base")(lambda self: None if views.view_of(self) is None else views.root_of(self))
-# The runtime makes no tensor of these kinds.
+# None of Paddle's tensors is of these kinds.
 for _kind in ("meta", "mps", "xpu", "xla", "ipu", "maia", "mtia", "vulkan", "nested", "quantized", "mkldnn"):
     attribute(f"is_{_kind}")(lambda self: False)
 

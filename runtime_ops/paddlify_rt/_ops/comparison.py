@@ -152,9 +152,15 @@ def isin(
     )
     if 0 in native.dims(test_elements):
         return kernels.broadcast(scalar(invert, paddle.bool, elements), sizes(elements))
-    ordered = _C_ops.argsort(widen(kernels.flat(test_elements)), 0, False, False)[0]
-    wanted = widen(kernels.flat(elements))
+    pool, wanted = widen(kernels.flat(test_elements)), widen(kernels.flat(elements))
+    if KIND[pool.dtype] == FLOAT:
+        # A NaN would derail the search. Another member takes its place, unless all are NaN.
+        pool = choose(isnan(pool), _C_ops.gather(pool, paddle.argmin(widen(isnan(pool)), 0, True), 0), pool)
+    ordered = _C_ops.argsort(pool, 0, False, False)[0]
     at = _C_ops.searchsorted(ordered, wanted, False, False).clamp(max=sizes(ordered)[0] - 1)
+    if KIND[pool.dtype] == FLOAT:
+        # Paddle places both infinities last.
+        at = choose(wanted == -math.inf, 0, at)
     return kernels.reshape((ne if invert else eq)(_C_ops.gather(ordered, at, 0), wanted), sizes(elements))
 
 

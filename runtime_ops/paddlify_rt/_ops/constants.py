@@ -69,7 +69,9 @@ class iinfo:
     """The limits of an integer dtype."""
 
     def __init__(self, type: Any) -> None:
-        self.dtype = NAME[as_dtype(type)]
+        self.dtype = NAME[
+            as_dtype(getattr(type, "stored_as", type))
+        ]  # A quantized dtype has the limits of its integers.
         if "int" not in self.dtype:
             raise TypeError(f"iinfo needs an integer dtype, not {self.dtype}")
         limits = np.iinfo(self.dtype)

@@ -59,7 +59,8 @@ def floor_divide(input: Any, other: Any) -> Tensor:
 
 
 def _with_quotient_gradient(value: Tensor, input: Tensor, other: Tensor) -> Tensor:
-    if not needs_gradient(input, other):
+    # The integer inputs of a graph claim to need a gradient.
+    if KIND[value.dtype] < FLOAT or not needs_gradient(input, other):
         return value
     a, b = native.detach(input), native.detach(other)
     quotient = _C_ops.round(_C_ops.divide(choose(b == 0, a, _C_ops.subtract(a, value)), b), 0)

@@ -278,7 +278,14 @@ def searchsorted(
     if 0 in native.dims(wanted) or 0 in native.dims(sequence):
         return wanted.new_zeros(shape, dtype=paddle.int32 if out_int32 else paddle.int64)
     wanted = kernels.flat(wanted) if rank(sequence) == 1 else wanted
-    return kernels.reshape(_C_ops.searchsorted(sequence, wanted, out_int32, right or side == "right"), shape)
+    after = right or side == "right"
+    places = _C_ops.searchsorted(sequence, wanted, out_int32, after)
+    if KIND[wanted.dtype] == FLOAT and not (isinstance(wanted, Eager) and native.to_numpy(wanted.isfinite()).all()):
+        # Paddle places both infinities last.
+        for bound in (-math.inf, math.inf):
+            before = ~(sequence > bound) if after else sequence < bound
+            places = choose(wanted == bound, before.sum(-1, True, dtype=places.dtype), places)
+    return kernels.reshape(places, shape)
 
 
 @op(method=True)

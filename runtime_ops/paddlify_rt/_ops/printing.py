@@ -118,9 +118,13 @@ _paddles_text = Eager.__str__
 def _text(self: Tensor) -> str:
     if called_by_paddle() or native.is_sparse(self) or not (0 in native.dims(self) or self._is_initialized()):
         return str(_paddles_text(self))
-    text = _OPENING + ("[]" if 0 in native.dims(self) else _cells(to_array(self)))
+    return text_of(self, _remarks(self))
+
+
+def text_of(tensor: Tensor, remarks: list[str]) -> str:
+    text = _OPENING + ("[]" if 0 in native.dims(tensor) else _cells(to_array(tensor)))
     used = len(text) - text.rfind("\n") + 1
-    for remark in _remarks(self):
+    for remark in remarks:
         if used + len(remark) + 2 > _options.linewidth:
             text, used = f"{text},\n{' ' * len(_OPENING)}{remark}", len(_OPENING) + len(remark)
         else:

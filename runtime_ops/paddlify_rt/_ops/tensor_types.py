@@ -14,7 +14,7 @@ from .._core.errors import UnsupportedError
 from .._core.registry import CALL_SITE_METHODS, attribute, extend, method
 from .._core.releases import PADDLE_SIZES
 from .._core.sizes import Size
-from .._core.tensors import TENSOR_TYPES, Eager, Sparse, Value, is_tensor
+from .._core.tensors import TENSOR_TYPES, Composite, Eager, Value, is_tensor
 from .creation import empty, from_numpy, tensor
 from .layouts import strided
 
@@ -45,7 +45,9 @@ class _TensorClass(type):
     """Makes `Tensor` stand for Paddle's tensor types, whose instances every operation returns."""
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, (*TENSOR_TYPES, Sparse)) if cls is Tensor else type.__instancecheck__(cls, instance)
+        return (
+            isinstance(instance, (*TENSOR_TYPES, Composite)) if cls is Tensor else type.__instancecheck__(cls, instance)
+        )
 
     def __subclasscheck__(cls, subclass: type) -> bool:
         return issubclass(subclass, TENSOR_TYPES) if cls is Tensor else type.__subclasscheck__(cls, subclass)

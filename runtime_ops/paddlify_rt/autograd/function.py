@@ -13,7 +13,7 @@ from .._core.dtypes import FLOAT, KIND, cast
 from .._core.errors import UnsupportedError
 from .._core.nodes import user_callback
 from .._core.sizes import sizes
-from .._core.tensors import Sparse, Tensor, exporting, is_tensor
+from .._core.tensors import Sparse, Tensor, Value, exporting, is_tensor
 from .._core.write import point_at
 from . import _levels
 from .grad_mode import is_grad_enabled, no_grad
@@ -163,11 +163,8 @@ class _Call:
     def backward(self, found: tuple[Any, ...]) -> list[Tensor | None]:
         if self.follows_jvp and _levels.state.transposing:
             return self._transposed_jvp(found)
-        rule = self.function.backward if self.function.vjp is Function.vjp else self.function.vjp
-        results = self._run(rule, slice(self.saved_count), self.output_grads(found))
-        name, count = self.function.__name__, len(self.ctx.needs_input_grad)
-        if len(results) < count or any(extra is not None for extra in results[count:]):
-            raise RuntimeError(f"{name}.backward returned {len(results)} gradients for {count} inputs")
+        results = self._run(_backward_rule(self.function), slice(self.saved_count), self.output_grads(found))
+        _check_gradient_count(self.function, self.ctx, results)
         return [_reduced(results[place], *form) for place, form in self.inputs.items()]
 
     def _saved_with_history(self, kept: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -235,16 +232,9 @@ class Function(FunctionCtx):
         ctx = FunctionCtx()
         ctx.needs_input_grad = tuple(is_tensor(item) and not item.stop_gradient for item in args)
         recording = is_grad_enabled() and any(ctx.needs_input_grad)
-        if recording and exporting() and not graphs.saving():
-            raise UnsupportedError(
-                f"{cls.__name__} has its own backward pass, which a static graph cannot train through"
-            )
-        with no_grad():
-            result = cls.forward(*args) if separate_setup else cls.forward(ctx, *args)
-            if separate_setup:
-                cls.setup_context(ctx, args, result)
         if exporting():
-            return result
+            return _apply_in_graph(cls, ctx, args, recording and not graphs.saving())
+        result = _forward(cls, cls.forward, ctx, args)
         outputs = [
             native.detach(item) if is_tensor(item) and not item.stop_gradient else item for item in _tupled(result)
         ]
@@ -258,6 +248,50 @@ class Function(FunctionCtx):
                     outputs[place] = _adopted(_tupled(result)[place], tensor, ctx)
             ctx._dirty = ctx._non_differentiable = ()
         return tuple(outputs) if isinstance(result, tuple) else outputs[0]
+
+
+def _forward(function: type[Function], forward: Callable[..., Any], ctx: FunctionCtx, args: tuple[Any, ...]) -> Any:
+    with no_grad():
+        if function.setup_context is Function.setup_context:
+            return forward(ctx, *args)
+        result = forward(*args)
+        function.setup_context(ctx, args, result)
+        return result
+
+
+def _backward_rule(function: type[Function]) -> Callable[..., Any]:
+    return function.backward if function.vjp is Function.vjp else function.vjp
+
+
+def _check_gradient_count(function: type[Function], ctx: FunctionCtx, results: tuple[Any, ...]) -> None:
+    count = len(ctx.needs_input_grad)
+    if len(results) < count or any(extra is not None for extra in results[count:]):
+        raise RuntimeError(f"{function.__name__}.backward returned {len(results)} gradients for {count} inputs")
+
+
+def _apply_in_graph(function: type[Function], ctx: FunctionCtx, args: tuple[Any, ...], recording: bool) -> Any:
+    from ..nn.modules._export import traceable
+    from . import _in_graph
+
+    args = tuple(graphs.current(item) if is_tensor(item) else item for item in args)
+    if not recording:
+        return _forward(function, traceable(function.forward), ctx, args)
+    places = [place for place, needed in enumerate(ctx.needs_input_grad) if needed]
+    # New handles, since a write in forward points an argument at another value.
+    sources = [Value(args[place]) for place in places]
+    result = _forward(function, traceable(function.forward), ctx, args)
+    rule, dirty = traceable(_backward_rule(function)), ctx._dirty
+
+    def backward(grads: list[Any]) -> list[Any]:
+        results = _tupled(rule(ctx, *grads))
+        _check_gradient_count(function, ctx, results)
+        return [results[place] for place in places]
+
+    outputs = _in_graph.link(function.__name__, ctx, sources, _tupled(result), backward)
+    for output, linked in zip(_tupled(result), outputs):
+        if _among(output, dirty):
+            output.copy_(linked)
+    return tuple(outputs) if isinstance(result, tuple) else outputs[0]
 
 
 def _adopted(output: Tensor, linked: Tensor, ctx: FunctionCtx) -> Tensor:
@@ -280,7 +314,7 @@ def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
         with no_grad():
             results = fn(ctx, *grads)
         sources = [grad for grad in grads if is_tensor(grad) and not grad.stop_gradient]
-        if not is_grad_enabled() or not sources:
+        if not is_grad_enabled() or not sources or exporting():
             return results
         return tuple(item if item is None else _NotTwice.apply(item, *sources) for item in _tupled(results))
 

@@ -1,9 +1,7 @@
-"""What eager code touches of torch.fx. Symbolic tracing itself is not supported."""
+"""Symbolic tracing, as far as drawing a model needs it. A trace cannot be read or rewritten."""
 
-from ._symbolic_trace import wrap
+from . import passes, proxy
+from ._symbolic_trace import symbolic_trace, wrap
+from .proxy import Proxy
 
-__all__ = ["Proxy", "wrap"]
-
-
-class Proxy:
-    """The type of traced values. Nothing is ever traced, so only type checks meet this."""
+__all__ = ["Proxy", "passes", "proxy", "symbolic_trace", "wrap"]

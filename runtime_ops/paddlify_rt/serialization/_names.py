@@ -10,10 +10,11 @@ from typing import Any
 import paddlify_rt as rt
 from paddlify_rt._core import UnsupportedError
 from paddlify_rt._core.dtypes import BY_NAME
+from paddlify_rt._ops import quantized_types
 from paddlify_rt.torch_version import TorchVersion
 
 from . import _rebuild
-from ._storage import TYPED_STORAGES, UNTYPED_STORAGE
+from ._storage import QUANTIZED_STORAGES, TYPED_STORAGES, UNTYPED_STORAGE
 
 Name = tuple[str, str]
 
@@ -34,6 +35,7 @@ def builtin_globals() -> dict[Name, Any]:
         ("torch._utils", "_rebuild_parameter"): _rebuild.parameter,
         ("torch._utils", "_rebuild_parameter_with_state"): _rebuild.parameter,
         ("torch._utils", "_rebuild_sparse_tensor"): _rebuild.sparse_tensor,
+        ("torch._utils", "_rebuild_qtensor"): _rebuild.quantized_tensor,
         ("torch._tensor", "_rebuild_from_type_v2"): _rebuild.tensor_with_attributes,
         ("torch.serialization", "_get_layout"): _rebuild.layout,
         ("torch", "Tensor"): rt.Tensor,
@@ -43,6 +45,8 @@ def builtin_globals() -> dict[Name, Any]:
         ("torch.torch_version", "TorchVersion"): TorchVersion,
         **{("torch", name): dtype for name, dtype in BY_NAME.items()},
         **{(kind.module, kind.name): kind for kind in (*TYPED_STORAGES.values(), UNTYPED_STORAGE)},
+        **{("torch", name): getattr(rt, name) for name in quantized_types.__all__ if name != "qscheme"},
+        **{(kind.module, kind.name): kind for kind in QUANTIZED_STORAGES.values()},
         **{("torch.cuda", kind.name): kind for kind in TYPED_STORAGES.values()},
     }
 

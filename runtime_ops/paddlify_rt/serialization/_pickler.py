@@ -15,12 +15,13 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, native
 from paddlify_rt._core.dtypes import ITEM_SIZE, NAME
 from paddlify_rt._core.releases import PADDLE_SIZES
-from paddlify_rt._core.tensors import Sparse
+from paddlify_rt._core.tensors import Quantized, Sparse
+from paddlify_rt._ops.quantized_types import QuantizedDType
 from paddlify_rt.nn.parameter import is_lazy, user_attributes
 
 from . import _rebuild
 from ._names import Name, builtin_globals, torch_name
-from ._storage import UNTYPED_STORAGE, Storage, StorageType, storage_type_of
+from ._storage import QUANTIZED_STORAGES, UNTYPED_STORAGE, Storage, StorageType, storage_type_of
 
 
 class _StorageRecord(NamedTuple):
@@ -62,7 +63,7 @@ class Encoder:
     def name_of(self, value: Any) -> Name | None:
         if isinstance(value, paddle.dtype):
             return "torch", NAME[value]
-        if isinstance(value, (type, types.FunctionType, StorageType)):
+        if isinstance(value, (type, types.FunctionType, StorageType, QuantizedDType, rt.qscheme)):
             return self._names.get(id(value)) or torch_name(value)
         return None
 
@@ -82,7 +83,14 @@ class Encoder:
         kind = type(tensor) if type(tensor).__module__.partition(".")[0] not in ("paddle", rt.__name__) else rt.Tensor
         return _rebuild.tensor_with_attributes, (build, kind, parts, attributes)
 
-    def _reduce_dense(self, tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
+    def reduce_quantized(self, tensor: Any) -> tuple[Any, tuple[Any, ...]]:
+        levels, (scale, zero_point, axis) = tensor.int_repr(), tensor._grid
+        _, (*window, requires_grad, hooks) = self._reduce_dense(levels, QUANTIZED_STORAGES[levels.dtype])
+        per_channel = (rt.per_channel_affine, scale, zero_point, axis)
+        grid = (rt.per_tensor_affine, scale, zero_point) if axis is None else per_channel
+        return _rebuild.quantized_tensor, (*window, grid, requires_grad, hooks)
+
+    def _reduce_dense(self, tensor: Tensor, kind: StorageType | None = None) -> tuple[Any, tuple[Any, ...]]:
         data, shape = native.detach(tensor), tuple(native.dims(tensor))
         if 0 in shape:
             identity, offset, strides = (len(self._records),), 0, tuple(max(1, stride) for stride in data.strides)
@@ -90,7 +98,7 @@ class Encoder:
             data = native.contiguous(data) if any(stride < 0 for stride in data.strides) else data
             identity = (data.data_ptr() - data.offset, data._holder_size(), str(data.device))  # type: ignore[assignment]
             offset, strides = data.offset // ITEM_SIZE[data.dtype], tuple(data.strides)
-        kind = storage_type_of(data.dtype)
+        kind = kind or storage_type_of(data.dtype)
         if identity not in self._records:
             storage = Storage.under(data).reinterpreted(kind.dtype)
             self._records[identity] = _StorageRecord(str(len(self._records)), kind, storage)
@@ -129,6 +137,8 @@ class _TorchPickling:
             return self.encoder.reduce(value)
         if isinstance(value, Sparse):
             return _reduce_sparse(value)
+        if isinstance(value, Quantized):
+            return self.encoder.reduce_quantized(value)
         if isinstance(value, rt.layout):
             return _rebuild.layout, (str(value),)
         if isinstance(value, PADDLE_SIZES):

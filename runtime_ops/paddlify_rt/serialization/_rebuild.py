@@ -64,6 +64,17 @@ def tensor_with_attributes(build: Callable[..., Tensor], kind: Any, arguments: t
     return set_attributes(tensor if kind is rt.Tensor else tensor.as_subclass(kind), state)
 
 
+def quantized_tensor(
+    storage: Storage, offset: int, shape: Any, strides: Any, grid: Any, requires_grad: bool, hooks: Any
+) -> Tensor:
+    levels, (scheme, scale, zero_point, *axis) = tensor_v1(storage, offset, shape, strides), grid
+    if scheme is rt.per_tensor_affine:
+        return rt._make_per_tensor_quantized_tensor(levels, scale, zero_point)
+    # Old releases saved lists.
+    scale = scale if is_tensor(scale) else rt.tensor(scale, dtype=rt.float64)
+    return rt._make_per_channel_quantized_tensor(levels, scale, rt.as_tensor(zero_point), *axis)
+
+
 def layout(name: str) -> Any:
     if name not in ("torch.strided", *(f"torch.sparse_{kind}" for kind in ("coo", "csr", "csc", "bsr", "bsc"))):
         raise CorruptFileError(f"tensors of layout {name} are not supported")

@@ -42,6 +42,11 @@ _PREFIXES = {
 TYPED_STORAGES = {
     BY_NAME[name]: StorageType("torch", f"{prefix}Storage", BY_NAME[name]) for name, prefix in _PREFIXES.items()
 }
+# By the dtype of their integers.
+QUANTIZED_STORAGES = {
+    dtype: StorageType("torch", f"{prefix}Storage", dtype)
+    for dtype, prefix in ((paddle.int8, "QInt8"), (paddle.uint8, "QUInt8"), (paddle.int32, "QInt32"))
+}
 # Newer dtypes have no storage class: their bytes are stored, and each tensor names its dtype.
 UNTYPED_STORAGE = StorageType("torch.storage", "UntypedStorage", paddle.uint8)
 

@@ -105,3 +105,15 @@ def _bind_arguments(spec: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 
 FunctionSpec.unified_args_and_kwargs = _bind_arguments
+
+_paddle_describe = FunctionSpec.__init__
+
+
+def _describe(spec: Any, function: Any, input_spec: Any = None) -> None:
+    """A method's first parameter is its instance under any name. Paddle goes by the name `self`."""
+    _paddle_describe(spec, function, input_spec)
+    if inspect.ismethod(function) and inspect.getfullargspec(function).args[:1] not in ([], ["self"]):
+        del spec._arg_names[0]
+
+
+FunctionSpec.__init__ = _describe

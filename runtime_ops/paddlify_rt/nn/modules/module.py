@@ -271,6 +271,7 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Compiling changes no result, so the module goes on running eagerly."""
+        rt.compile(self.forward, *args, **kwargs)
 
     def _get_name(self) -> str:
         return type(self).__name__

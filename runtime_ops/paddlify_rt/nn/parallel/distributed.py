@@ -129,7 +129,7 @@ class DistributedDataParallel(Module):
 
     def join_hook(self, **kwargs: Any) -> JoinHook:
         self._divides_by_all = kwargs.get("divide_by_initial_world_size", True)
-        hook = rt.distributed.algorithms.JoinHook()
+        hook: Any = rt.distributed.algorithms.JoinHook()
         hook.main_hook, hook.post_hook = self._shadow_step, self._take_last_state
         return hook
 

@@ -1,0 +1,1 @@
+"""Graphs of models as Graphviz text."""
