@@ -48,7 +48,7 @@ def survivors(folder):
 def test_steps_stops_an_endless_run_and_neither_tree_changes(tmp_path):
     pair = Pair(tmp_path, {"main.py": "import training", "training.py": TRAINING})
     before = files_of(tmp_path)
-    case = pair.check("--steps", "3", command=["python", "src/main.py"])
+    case = pair.check("--steps", "3", command=["python", "src/main.py"], cold=True)
     assert (case["verdict"], case["compared"]["steps"], case["compared"]["printed_numbers"]) == ("match", 3, 3)
     assert [step for step, _ in case["losses"]["converted"]["training.py:5"]] == [1, 2, 3]
     assert files_of(tmp_path) == before
@@ -72,7 +72,7 @@ def test_a_module_with_arguments_workers_and_a_bundled_runtime(tmp_path):
                 print(layer(batch).shape[1], random.random(), hash("text"))
     """
     pair = Pair(tmp_path, {"tool/__init__.py": "", "tool/run.py": program}, "--bundle")
-    case = pair.check(command=["-m", "tool.run", "--steps", "5"])
+    case = pair.check(command=["-m", "tool.run", "--steps", "5"], cold=True)
     assert (case["verdict"], case["compared"]["module_calls"], case["compared"]["printed_numbers"]) == ("match", 2, 6)
 
 
@@ -82,7 +82,7 @@ def test_each_side_imports_its_own_tree_and_a_leftover_torch_is_said(tmp_path, m
     monkeypatch.setenv("PYTHONPATH", str(pair.src / "lib"))
     (pair.out / "lib/torch.py").touch()
     pair.mutate("import model", "import model, torch")
-    case = pair.check()
+    case = pair.check(cold=True)
     assert case["compared"]["module_calls"] == 1 and "imported torch" in case["notes"][0]
 
 
@@ -176,7 +176,7 @@ def test_a_fault_inside_the_runtime_is_traced_to_the_call_and_its_rule(tmp_path)
             "    return y\n"
             "BatchNorm1d.forward = _biased\n"
         )
-    finding = pair.check(status=1)["finding"]
+    finding = pair.check(status=1, cold=True)["finding"]
     assert (finding["module"], finding["original"]["line"]) == ("BatchNorm1d", 4)
     assert "running_var" in finding["what"] and finding["rules"] == ["torch.nn.BatchNorm1d"]
     assert not finding["edited"]
@@ -237,7 +237,7 @@ def test_a_failing_original_is_an_error(tmp_path):
 def test_a_hang_shows_where_and_leaves_no_process(tmp_path, side):
     pair = Pair(tmp_path, "pass")
     (tmp_path / side / "main.py").write_text(DAEMON)
-    case = pair.check("--timeout", "3", status=2 if side == "src" else 1)
+    case = pair.check("--timeout", "3", status=2 if side == "src" else 1, cold=True)
     text = case["summary"] if side == "src" else case["finding"]["difference"]["text"]
     assert "does not finish within the timeout" in text and "line 7 in stuck" in text
     assert survivors(tmp_path / side) == []

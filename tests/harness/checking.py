@@ -1,16 +1,27 @@
 """Drive `paddlify check` as a user would."""
 
+import functools
 import json
 import textwrap
 
-from harness import tools
+from harness import tools, warm_python
+from paddlify_check.run.sides import environment
 
 MODELS = tools.ROOT / "tests/check/models"
 TORCH = ("--torch-python", tools.TORCH_PYTHON)
 
 
-def check(*arguments, command, status, cwd=None):
-    """The one case of the JSON report."""
+@functools.cache
+def _warm_interpreters():
+    torch = warm_python.interpreter(tools.TORCH_PYTHON, "torch", environment("torch"), environment("torch", True))
+    return torch, warm_python.interpreter(tools.PADDLE_PYTHON, "paddlify_rt", environment("paddle"))
+
+
+def check(*arguments, command, status, cwd=None, cold=False):
+    """The one case of the JSON report. Unless `cold`, both sides find their framework imported already."""
+    if not cold:
+        torch, paddle = _warm_interpreters()
+        arguments = ("--paddle-python", paddle, *(torch if word == tools.TORCH_PYTHON else word for word in arguments))
     words = [tools.PADDLIFY, "check", *arguments, "--output-format", "json", *(["--", *command] if command else [])]
     done = tools.run(words, cwd=cwd, accept=None)
     assert done.stdout, done.stderr
@@ -44,5 +55,5 @@ class Pair:
     def mutate(self, old, new, name="main.py"):
         return replace(self.out / name, old, new)
 
-    def check(self, *options, command=("main.py",), status=0):
-        return check("src", "out", *TORCH, *options, command=command, status=status, cwd=self.folder)
+    def check(self, *options, command=("main.py",), status=0, cold=False):
+        return check("src", "out", *TORCH, *options, command=command, status=status, cwd=self.folder, cold=cold)

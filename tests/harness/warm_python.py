@@ -1,59 +1,61 @@
-"""Run scripts in forks of an interpreter that has imported its framework, which takes longer than most tests do.
+"""Run scripts in forks of an interpreter that has imported its framework, which takes longer than most tests do."""
 
-As a script: warm_python.py MODULE. It reads one job from each line, and answers with the job's exit status.
-"""
-
+import atexit
 import functools
-import importlib
 import json
 import os
-import runpy
-import signal
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+HERE = Path(__file__).parent
 SECONDS_PER_JOB = 900
+# torch imports its compiler at the first optimizer step.
+PRELOADED = {"torch": ("torch", "torch._dynamo")}
+# What is read as an interpreter or its framework starts, and so cannot be changed in a fork.
+START_UP_VARIABLES = (
+    *("GLIBC_TUNABLES", "OMP_NUM_THREADS", "PYTHONHASHSEED", "PYTHONPATH", "PYTHONUNBUFFERED"),
+    *("PYTORCH_JIT", "TORCHDYNAMO_DISABLE"),
+)
 
 
 @functools.cache
-def _server(python, module):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen([python, __file__, module], env={**os.environ, "OMP_NUM_THREADS": "1"}, text=True, **pipes)
+def _folder():
+    folder = tempfile.mkdtemp(prefix="warm-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+@functools.cache
+def _server(python, module, variables):
+    """Its address, its start-up variables, and the process, which lives as long as the cache does."""
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", **dict(variables)}
+    address = f"{tempfile.mkdtemp(dir=_folder())}/socket"
+    command = [python, HERE / "warm_server.py", address, *PRELOADED.get(module, [module])]
+    server = subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    assert b"ready\n" in server.stdout, f"{python} could not import {module}"
+    return address, {name: environment.get(name) for name in START_UP_VARIABLES}, server
+
+
+def interpreter(python, module, *variable_sets):
+    """An executable to use in place of `python`. It is warm when it is started with one of these sets of variables."""
+    servers = [_server(python, module, tuple(variables.items()))[:2] for variables in variable_sets]
+    folder = Path(tempfile.mkdtemp(dir=_folder()))
+    settings, executable = folder / "settings.json", folder / "python"
+    settings.write_text(json.dumps({"python": str(python), "variables": START_UP_VARIABLES, "servers": servers}))
+    client = shlex.join(map(str, [sys.executable, "-I", "-S", HERE / "warm_client.py", settings]))
+    executable.write_text(f'#!/bin/sh\nexec {client} "$@"\n')
+    executable.chmod(0o700)
+    return executable
 
 
 def run(python, module, arguments, cwd):
     """Return the script's exit status, and what it printed."""
-    server = _server(python, module)
-    with tempfile.NamedTemporaryFile() as output:
-        print(json.dumps([list(map(str, arguments)), str(cwd), output.name]), file=server.stdin, flush=True)
-        answer = server.stdout.readline()
-        assert answer, f"{python} could not import {module}"
-        return int(answer), Path(output.name).read_text(errors="replace")
-
-
-def _become(arguments, cwd, output):
-    signal.alarm(SECONDS_PER_JOB)
-    os.chdir(cwd)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    log = os.open(output, os.O_WRONLY | os.O_APPEND)
-    os.dup2(log, 1)
-    os.dup2(log, 2)
-    sys.argv = arguments
-    runpy.run_path(arguments[0], run_name="__main__")
-
-
-def main():
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    importlib.import_module(sys.argv[1])
-    for line in sys.stdin:
-        if (child := os.fork()) == 0:
-            answers.close()
-            return _become(*json.loads(line))
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), file=answers, flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    command = [interpreter(python, module, {}), *map(str, arguments)]
+    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(command, cwd=cwd, env=environment, timeout=SECONDS_PER_JOB, **pipes)
+    return done.returncode, done.stdout.decode(errors="replace")
