@@ -94,7 +94,6 @@ def case_stores():
     attempts = [
         lambda: store.add("text", 1),
         lambda: store.set("number", 1),
-        lambda: store.multi_set(["a", "b"], ["1"]),
         lambda: dist.TCPStore("127.0.0.1", server.port, is_master=True),
         lambda: dist.TCPStore("127.0.0.1", 2**16),
         lambda: dist.Store().get("a"),

@@ -37,7 +37,7 @@ def work(rank):
     torch.manual_seed(0)
     images = torch.randn(47, 2, 6, 6)
     data = TensorDataset(images, images[:, 0, 0, :3].argmax(1))
-    loader = DataLoader(data, batch_size=8, sampler=DistributedSampler(data), num_workers=1)
+    loader = DataLoader(data, batch_size=8, sampler=DistributedSampler(data), num_workers=1, persistent_workers=True)
     torch.manual_seed(rank + 1)
     model, optimizer = build()
     losses = list(train(model, optimizer, loader, range(2)))
