@@ -1,5 +1,7 @@
 """The gradients of gamma and Dirichlet draws."""
 
+from functools import partial
+
 import torch
 from torch import distributions
 
@@ -15,7 +17,7 @@ def bench_standard_gamma_grad():
     for name, shape in SIZES.items():
         concentration = concentrations(shape)
         sample = torch._standard_gamma(concentration)
-        yield f"{name} {shape}", lambda: torch._standard_gamma_grad(concentration, sample)
+        yield f"{name} {shape}", partial(torch._standard_gamma_grad, concentration, sample)
 
 
 def bench_dirichlet_grad():
@@ -23,7 +25,7 @@ def bench_dirichlet_grad():
         concentration = concentrations(shape)
         sample = torch._sample_dirichlet(concentration)
         total = concentration.sum(-1, keepdim=True).expand(shape).contiguous()
-        yield f"{name} {shape}", lambda: torch._dirichlet_grad(sample, concentration, total)
+        yield f"{name} {shape}", partial(torch._dirichlet_grad, sample, concentration, total)
 
 
 def backward_of_rsample(family, count):
@@ -31,7 +33,7 @@ def backward_of_rsample(family, count):
     for name, shape in SIZES.items():
         parameters = [concentrations(shape).requires_grad_() for _ in range(count)]
         sample, gradient = family(*parameters).rsample(), torch.randn(shape)
-        yield f"{name} {shape}", lambda: torch.autograd.grad(sample, parameters, gradient, retain_graph=True)
+        yield f"{name} {shape}", partial(torch.autograd.grad, sample, parameters, gradient, retain_graph=True)
 
 
 def bench_gamma_rsample_backward():

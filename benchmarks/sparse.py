@@ -1,5 +1,7 @@
 """Arithmetic on two sparse tensors that share half of their entries. Each call reads the indices of its result."""
 
+from functools import partial
+
 import torch
 
 # Nodes and edges of graphs like Cora, PubMed and ogbn-arxiv.
@@ -29,7 +31,11 @@ def forward(pairs, function):
         return (s._indices(), s._values()) if s.is_sparse else (s.crow_indices(), s.col_indices(), s.values())
 
     for size, a, b in pairs:
-        yield size, lambda: read(function(a, b))
+        yield size, lambda a=a, b=b: read(function(a, b))
+
+
+def gradients(function, a, b, values, gradient):
+    return torch.autograd.grad(function(a, b).values(), values, gradient, retain_graph=True)
 
 
 def with_backward(function):
@@ -37,7 +43,7 @@ def with_backward(function):
         values = [s.values().clone().requires_grad_() for s in operands]
         a, b = (torch.sparse_coo_tensor(s.indices(), v, s.shape, is_coalesced=True) for s, v in zip(operands, values))
         gradient = torch.randn(function(a, b)._nnz())
-        yield size, lambda: torch.autograd.grad(function(a, b).values(), values, gradient, retain_graph=True)
+        yield size, partial(gradients, function, a, b, values, gradient)
 
 
 def bench_coo_add():

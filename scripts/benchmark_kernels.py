@@ -63,7 +63,7 @@ def main() -> int:
     arguments = [str(options.threads), options.part, *options.families]
     with tempfile.TemporaryDirectory() as folder:
         converted = Path(folder) / "converted"
-        convert = [ROOT / "build/bin/paddlify", "convert", ROOT / "benchmarks", "-o", converted]
+        convert: list[str | Path] = [ROOT / "build/bin/paddlify", "convert", ROOT / "benchmarks", "-o", converted]
         if subprocess.run(convert, stdout=subprocess.DEVNULL, check=False).returncode > 1:
             return 2
         sides = Side("torch", ROOT / "benchmarks", arguments), Side("paddle", converted, arguments)

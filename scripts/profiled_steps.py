@@ -106,7 +106,7 @@ def leaf_copy(value: Any) -> Any:
 def time_alone(call: Recorded, clock: Callable[[], float]) -> list[float]:
     """Seconds forward and backward."""
     _, function, leaves, kwargs = call
-    owner = getattr(function, "__self__", None)
+    owner: Any = getattr(function, "__self__", None)
     for value in (*leaves, *(owner.parameters() if hasattr(owner, "parameters") else ())):
         if torch.is_tensor(value):
             value.grad = None

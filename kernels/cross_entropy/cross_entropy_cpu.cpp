@@ -78,6 +78,7 @@ void backward_as(const Call& call, const Classification& given, const T* loss_gr
     T* result = input_gradient + problem.origin(first);
     for (int64_t at = 0; at < count; ++at) {
       const int64_t label = problem.target[first + at];
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the loop above ran as often.
       if (label != problem.ignored) result[label * problem.cells + at] -= own[at];
     }
   });

@@ -34,14 +34,26 @@ Vector<T> weights_at(const T* weight, int64_t at, int64_t count) {
   return weight == nullptr ? splat(T{1}) : load_some(weight + at, count);
 }
 
+// Four vectors a step, so that the loop does not wait for each comparison in turn.
+template <class T>
+T highest(const T* x, int64_t length) {
+  constexpr int64_t kLanes = simd::kLanes<T>;
+  const auto of_two = [](const T* from) { return kHigher(load(from), load(from + kLanes)); };
+  Vector<T> peaks = splat(kLowest<T>);
+  int64_t done = 0;
+  for (; done + 4 * kLanes <= length; done += 4 * kLanes) {
+    peaks = kHigher(peaks, kHigher(of_two(x + done), of_two(x + done + 2 * kLanes)));
+  }
+  each_vector<T>(done, length,
+                 [&](int64_t at, int64_t count) { peaks = kHigher(peaks, load_some(x + at, count, kLowest<T>)); });
+  return across_lanes<T>(peaks, kHigher);
+}
+
 template <class T>
 void summarize_row(const CrossEntropy<T> problem, int64_t position, T* spread) {
   const T* x = problem.input + position * problem.classes;
   const T* next = position + 1 < problem.positions ? x + problem.classes : x;
-  Vector<T> peaks = splat(kLowest<T>);
-  each_vector<T>(0, problem.classes,
-                 [&](int64_t at, int64_t count) { peaks = kHigher(peaks, load_some(x + at, count, kLowest<T>)); });
-  const T peak = across_lanes<T>(peaks, kHigher);
+  const T peak = highest(x, problem.classes);
   const Sums sums =
       sum_vectors<T>(problem.classes, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>& weighted) {
         fetch(next + at);

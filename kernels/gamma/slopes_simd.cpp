@@ -33,7 +33,7 @@ struct VectorMath {
 // The draws of a block are sorted by region first, so that each vector pays for one formula.
 template <class Formula, class T>
 void block_slopes(const T* sample, const T* concentration, const T* total, T* slope, int64_t count) {
-  std::uint16_t members[kRegions][kBlock];
+  std::uint16_t members[kRegions][kBlock] = {};
   int64_t sizes[kRegions] = {};
   for (int64_t at = 0; at < count; ++at) {
     const auto region = static_cast<std::size_t>(Formula::region(sample[at], concentration[at], total[at]));

@@ -118,7 +118,7 @@ PADDLIFY_INLINE void subtract_bands(Rows<T> c, const View<T>& a, Rows<T> b, int6
     int64_t row = 0;
     if constexpr (Packs == 1 && !kIsComplex<T>) {
       // Fewer than eight sums would wait for each other.
-      for (; row + 2 * kHeight <= rows; row += 2 * kHeight) {
+      for (; row + int64_t{2} * kHeight <= rows; row += int64_t{2} * kHeight) {
         subtract_tall_tile<2 * kHeight, Packs>({c.data + row * c.step + left, c.step}, a.from(row, 0), band, depth);
       }
     }

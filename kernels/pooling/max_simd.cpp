@@ -40,7 +40,7 @@ void plainly(const Windows& windows, const Row<T>& row) {
 template <class T>
 void store_indices(int64_t* to, Vector<Whole<T>> cells, int64_t count) {
   const auto wide = __builtin_convertvector(cells, Vector<int64_t, kLanes<T>>);
-  Vector<int64_t> parts[sizeof wide / sizeof(Vector<int64_t>)];
+  Vector<int64_t> parts[kLanes<T> / kLanes<int64_t>];
   std::memcpy(parts, &wide, sizeof wide);
   for (const auto& part : parts) {
     if (count > 0) simd::store_some(to, part, count);

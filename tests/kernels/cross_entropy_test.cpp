@@ -130,14 +130,14 @@ TEST_P(CrossEntropy, KeepsTheRelativePrecisionOfSmallProbabilities) {
 
 TEST_P(CrossEntropy, HandlesScoresAtTheLimits) {
   for (const paddlify_dtype dtype : {PADDLIFY_FLOAT32, PADDLIFY_FLOAT64}) {
-    const Values firsts{-INFINITY, -INFINITY, 0x1p100, NAN, INFINITY}, seconds{3, 3, -0x1p100, 0, 0};
+    const Values firsts{-HUGE_VAL, -HUGE_VAL, 0x1p100, NAN, HUGE_VAL}, seconds{3, 3, -0x1p100, 0, 0};
     Problem cells{1, 2, 5, firsts, {1, 0, 1, 1, 0}, {}, {1, 1, 1, 1, 1}, 0, PADDLIFY_EACH}, rows = cells;
     cells.scores.insert(cells.scores.end(), seconds.begin(), seconds.end());
     std::swap(rows.samples, rows.cells);
     rows.scores.clear();
     for (std::size_t at = 0; at < firsts.size(); ++at) rows.scores.insert(rows.scores.end(), {firsts[at], seconds[at]});
     const Results by_cell = by_kernels(backend, dtype, cells), by_row = by_kernels(backend, dtype, rows);
-    EXPECT_TRUE(Near(by_cell.loss, {0, INFINITY, 0x1p101, NAN, NAN}, 0));
+    EXPECT_TRUE(Near(by_cell.loss, {0, HUGE_VAL, 0x1p101, NAN, NAN}, 0));
     EXPECT_TRUE(Near(by_row.loss, by_cell.loss, 0));
     EXPECT_TRUE(Near(by_cell.gradient, {0, -1, 1, NAN, NAN, 0, 1, -1, NAN, NAN}, 0));
     EXPECT_TRUE(Near(by_row.gradient, {0, 0, -1, 1, 1, -1, NAN, NAN, NAN, NAN}, 0));

@@ -45,7 +45,10 @@ double true_slope(double a, double density, const Distribution& distribution) {
 double true_gamma_slope(double x, double a) {
   return true_slope(a, std::exp((a - 1) * std::log(x) - x - std::lgamma(a)), [x](double shape) {
     double sum = 0, term = 1;
-    for (int n = 1; term > 1e-17; term *= x / (shape + n++)) sum += term;
+    for (int n = 1; term > 1e-17; ++n) {
+      sum += term;
+      term *= x / (shape + n);
+    }
     return sum * std::exp(shape * std::log(x) - x - std::lgamma(shape + 1));
   });
 }

@@ -28,8 +28,8 @@ Values kept_by_definition(const Values& boxes, Values scores, double threshold) 
   Values kept;
   while (true) {
     const auto best = std::max_element(scores.begin(), scores.end());
-    if (best == scores.end() || *best == -INFINITY) return kept;
-    *best = -INFINITY;
+    if (best == scores.end() || *best == -HUGE_VAL) return kept;
+    *best = -HUGE_VAL;
     kept.push_back(static_cast<double>(best - scores.begin()));
     const double* a = &boxes[4 * (best - scores.begin())];
     for (std::size_t other = 0; other < scores.size(); ++other) {
@@ -37,7 +37,7 @@ Values kept_by_definition(const Values& boxes, Values scores, double threshold) 
       const double shared =
           area(std::min(a[2], b[2]) - std::max(a[0], b[0]), std::min(a[3], b[3]) - std::max(a[1], b[1]));
       if (shared > threshold * (area(a[2] - a[0], a[3] - a[1]) + area(b[2] - b[0], b[3] - b[1]) - shared)) {
-        scores[other] = -INFINITY;
+        scores[other] = -HUGE_VAL;
       }
     }
   }
@@ -45,7 +45,7 @@ Values kept_by_definition(const Values& boxes, Values scores, double threshold) 
 
 TEST_P(Suppression, KeepsWhatTorchvisionKeepsOfOddBoxes) {
   const Values boxes{0, 0, 2, 2, 0, 0, 2, 1, 5, 5, 5, 5, 5, 5, 5, 5, NAN, 0, 2, 2, 0, 0, 2, 2.1, 9, 9, 8, 8};
-  const Values scores{0, -0.0, NAN, -INFINITY, INFINITY, -1, 3};
+  const Values scores{0, -0.0, NAN, -HUGE_VAL, HUGE_VAL, -1, 3};
   for (const paddlify_dtype dtype : backend.reals()) {
     EXPECT_EQ(kept_by(backend, dtype, boxes, scores, 0.5), Values({2, 4, 6, 0, 1, 3}));
     EXPECT_EQ(kept_by(backend, dtype, boxes, scores, 0.49999999999), Values({2, 4, 6, 0, 3}));

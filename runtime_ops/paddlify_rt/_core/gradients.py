@@ -8,6 +8,7 @@ from typing import Any
 
 import paddle
 from paddle import _C_ops
+from paddle.base import core
 
 from . import native, nodes
 from .dtypes import cast
@@ -16,12 +17,24 @@ from .tensors import Tensor, exporting
 
 
 def needs_gradient(*tensors: Tensor | None) -> bool:
-    return paddle.is_grad_enabled() and any(tensor is not None and not tensor.stop_gradient for tensor in tensors)
+    for tensor in tensors:
+        if tensor is not None and not tensor.stop_gradient:
+            return bool(core._has_grad())
+    return False
 
 
 def building_higher_order() -> bool:
     """Inside a backward function: whether the caller asked for `create_graph`."""
-    return bool(paddle.is_grad_enabled())
+    return bool(core._has_grad())
+
+
+def _unrecorded(forward: Callable[..., Tensor], inputs: tuple[Tensor, ...]) -> Tensor:
+    """Only where gradients are being recorded."""
+    core._set_has_grad(False)
+    try:
+        return forward(*inputs)
+    finally:
+        core._set_has_grad(True)
 
 
 def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], *inputs: Tensor) -> Tensor:
@@ -43,9 +56,7 @@ def with_gradient(forward: Callable[..., Tensor], backward: Callable[..., Any], 
         pairs = zip([found] if len(saved) == 1 else found, saved)
         return [cast(gradient, tensor.dtype) for gradient, tensor in compress(pairs, wanted)]
 
-    with paddle.no_grad():
-        value = forward(*inputs)
-    return nodes.attach([value], list(compress(inputs, wanted)), input_gradients)[0]
+    return nodes.attach([_unrecorded(forward, inputs)], list(compress(inputs, wanted)), input_gradients)[0]
 
 
 def with_linear_gradient(forward: Callable[..., Tensor], backward: Callable[[Tensor], Any], *inputs: Tensor) -> Tensor:
@@ -59,9 +70,7 @@ def with_linear_gradient(forward: Callable[..., Tensor], backward: Callable[[Ten
             found = backward(arrived[0])
         return [cast(*pair) for pair in compress(zip([found] if len(wanted) == 1 else found, dtypes), wanted)]
 
-    with paddle.no_grad():
-        value = forward(*inputs)
-    return nodes.attach([value], list(compress(inputs, wanted)), input_gradients)[0]
+    return nodes.attach([_unrecorded(forward, inputs)], list(compress(inputs, wanted)), input_gradients)[0]
 
 
 def with_adjoint(forward: Callable[[Tensor], Tensor], adjoint: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
@@ -81,6 +90,8 @@ def with_gradient_of(value: Tensor, surrogate: Tensor) -> Tensor:
 
 def without_derivative(name: str, value: Tensor, *inputs: Tensor) -> Tensor:
     """As in torch, the result stays in the graph, so that a gradient through it fails instead of going missing."""
+    if not needs_gradient(*inputs):
+        return value
 
     def refuse(grad: Tensor) -> Tensor:
         raise NotImplementedError(f"{name} has no derivative; detach its input")

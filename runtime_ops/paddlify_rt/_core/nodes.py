@@ -16,11 +16,10 @@ With one source and one output of the same real dtype, a single operation is all
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Callable
 
 import paddle
@@ -34,37 +33,32 @@ Backward = Callable[[list[Any]], Sequence[Any]]
 _thread = threading.local()
 
 
-@contextlib.contextmanager
-def releasing(release: bool) -> Iterator[None]:
-    """Around a backward pass: whether the nodes that run may free what they saved. Elsewhere they keep it."""
-    before, _thread.release = getattr(_thread, "release", False), release
-    try:
-        yield
-    finally:
-        _thread.release = before
-
-
-@contextlib.contextmanager
-def user_callback() -> Iterator[None]:
+class user_callback:
     """Around user code that Paddle's engine calls, which would report any exception as an OSError."""
-    try:
-        yield
-    except BaseException as error:
-        _thread.error = error
-        raise
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            _thread.error = error
 
 
-@contextlib.contextmanager
-def reporting_callbacks() -> Iterator[None]:
-    """Around a backward pass: raises what a `user_callback` raised, in place of Paddle's report."""
-    _thread.error = None
+def run_pass(run: Callable[[], Any], release: bool) -> Any:
+    """Runs a backward pass, and raises what a `user_callback` raised in place of Paddle's report.
+
+    `release` says whether the nodes that run may free what they saved. In a pass started elsewhere they keep it.
+    """
+    before, _thread.release, _thread.error = getattr(_thread, "release", False), release, None
     try:
-        yield
+        return run()
     except Exception:
         error, _thread.error = _thread.error, None
         if error is None:
             raise
         raise error from None
+    finally:
+        _thread.release = before
 
 
 class _Node:

@@ -36,6 +36,10 @@ def forget(tensor: Tensor) -> None:
 
 
 def may_run_again() -> bool:
-    leaves = [tensor for tensor in gradient_keepers.values() if not tensor.stop_gradient and native.is_leaf(tensor)]
-    relatives = (leaf.__dict__.get(role) or () for leaf in leaves for role in ("_rt_views", "_rt_copies"))
-    return bool(_derived) or any(not view.stop_gradient for family in relatives for view in family)
+    for tensor in gradient_keepers.values():
+        for role in ("_rt_views", "_rt_copies"):
+            family = tensor.__dict__.get(role)
+            is_live_leaf = family and not tensor.stop_gradient and native.is_leaf(tensor)
+            if is_live_leaf and any(not view.stop_gradient for view in family):
+                return True
+    return bool(_derived)

@@ -13,6 +13,8 @@ from . import native
 from .releases import PADDLE_SIZES
 from .tensors import Eager, Tensor, Value, notes
 
+_ONLY_INT = frozenset([int])
+
 
 class Size(tuple):  # type: ignore[type-arg]
     """A shape. It also equals and joins lists, which is what Paddle's shapes are."""
@@ -40,10 +42,12 @@ class Size(tuple):  # type: ignore[type-arg]
     __rmul__ = __mul__
 
     def __eq__(self, other: object) -> Any:
-        if isinstance(other, PADDLE_SIZES):
-            other = tuple(other)
         if not isinstance(other, tuple):
-            return NotImplemented
+            if not isinstance(other, PADDLE_SIZES):
+                return NotImplemented
+            other = tuple(other)
+        if _ONLY_INT.issuperset(map(type, (*self, *other))):
+            return tuple.__eq__(self, other)
         # Dynamic axes cannot be compared while a graph is built; Paddle's operations check them when it runs.
         return len(self) == len(other) and all(
             isinstance(a, Value) or isinstance(b, Value) or a == b for a, b in zip(self, other)

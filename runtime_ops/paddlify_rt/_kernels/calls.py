@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import paddle
-from paddle import _C_ops
+from paddle.base import core
 
 from paddlify_rt._core import native
 from paddlify_rt._core.devices import place_of
@@ -23,7 +23,6 @@ _HOST, _WIDEST_VECTOR, _MOST_AXES = -1, 64, 6
 _DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "complex128", "int32", "int64", "uint8")
 # By identity, since hashing a dtype takes as long as the rest of a tensor's description.
 _DTYPE_CODES = {id(getattr(paddle, name)): code for code, name in enumerate(_DTYPES)}
-_ON_CPU = (paddle.float32, paddle.float64)
 _HALVES = (paddle.float16, paddle.bfloat16)
 # By rank, with the unused sizes as padding.
 _TENSORS = [struct.Struct(f"Pqqq{rank}q{8 * (_MOST_AXES - rank)}x").pack for rank in range(_MOST_AXES + 1)]
@@ -50,7 +49,8 @@ def serves(tensor: Tensor) -> bool:
     """Whether kernels reach this tensor, and take its dtype there: float32 and float64, and half types on a GPU."""
     if not reaches(tensor):
         return False
-    return tensor.dtype in _ON_CPU or (tensor.dtype in _HALVES and _device(tensor) != _HOST)
+    dtype = tensor.dtype
+    return dtype is paddle.float32 or dtype is paddle.float64 or (dtype in _HALVES and _device(tensor) != _HOST)
 
 
 def _ask_for_huge_pages(start: int, size: int) -> None:
@@ -62,7 +62,7 @@ def _ask_for_huge_pages(start: int, size: int) -> None:
 
 def empty(shape: Sequence[int], like: Tensor, dtype: Any = None) -> Tensor:
     """Uninitialised memory for a result."""
-    result = _C_ops.empty(list(shape), like.dtype if dtype is None else dtype, place_of(like))
+    result = core.eager.ops.empty(list(shape), like.dtype if dtype is None else dtype, place_of(like))
     if math.prod(shape) >= _LARGE and _device(result) == _HOST:
         _ask_for_huge_pages(result.data_ptr(), math.prod(shape) * result.element_size())
     return result
@@ -82,16 +82,11 @@ def _entry_point(name: str, on_host: bool) -> Any:
     return ctypes.CFUNCTYPE(ctypes.c_char_p)((f"paddlify_{name}", loaded))
 
 
-def _describe(name: str, tensor: Tensor, device: int | None) -> bytes:
-    shape, code = native.eager_shape(tensor), _DTYPE_CODES.get(id(tensor.dtype))
-    rank = len(shape)
-    if device is None or code is None or rank > _MOST_AXES:
-        raise RuntimeError(f"{name} does not take a {tensor.dtype} tensor of shape {list(shape)} on {tensor.place}")
-    if 0 in shape:
-        return _TENSORS[rank](0, code, device, rank, *shape)
+def _refusal(name: str, tensor: Tensor) -> RuntimeError:
     if not native.is_contiguous(tensor):
-        raise RuntimeError(f"{name} takes contiguous tensors only")
-    return _TENSORS[rank](tensor.data_ptr(), code, device, rank, *shape)
+        return RuntimeError(f"{name} takes contiguous tensors only")
+    shape = list(native.eager_shape(tensor))
+    return RuntimeError(f"{name} does not take a {tensor.dtype} tensor of shape {shape} on {tensor.place}")
 
 
 def launch(name: str, *arguments: Any) -> None:
@@ -104,8 +99,17 @@ def launch(name: str, *arguments: Any) -> None:
     for argument in arguments:
         if isinstance(argument, Eager):
             found = _device(argument)
+            shape, code = native.eager_shape(argument), _DTYPE_CODES.get(id(argument.dtype))
+            rank, has_values = len(shape), 0 not in shape
+            if (
+                found is None
+                or code is None
+                or rank > _MOST_AXES
+                or (has_values and not native.is_contiguous(argument))
+            ):
+                raise _refusal(name, argument)
             device = found if device is None else device
-            converted.append(_describe(name, argument, found))
+            converted.append(_TENSORS[rank](argument.data_ptr() if has_values else 0, code, found, rank, *shape))
         elif isinstance(argument, float):
             converted.append(ctypes.c_double(argument))
         elif isinstance(argument, (tuple, list)):
@@ -113,7 +117,7 @@ def launch(name: str, *arguments: Any) -> None:
         else:
             converted.append(None if argument is None else ctypes.c_int64(argument))
     entry_point = _entry_point(name, device == _HOST)
-    stream = 0 if device == _HOST else paddle.base.core._get_current_stream(device).cuda_stream
+    stream = 0 if device == _HOST else core._get_current_stream(device).cuda_stream
     error = entry_point(_CONTEXT(device, stream, threads.count, threads.pool(), _WIDEST_VECTOR), *converted)
     if error is not None:
         raise RuntimeError(f"{name}: {error.decode()}")
@@ -146,7 +150,7 @@ def elementwise(name: str, *numbers: float) -> Callable[..., bool]:
             described.append(vector(tensor.data_ptr(), code, device, 1, count))
         context = on_host
         if device != _HOST:
-            context = _CONTEXT(device, paddle.base.core._get_current_stream(device).cuda_stream, 1, 0, _WIDEST_VECTOR)
+            context = _CONTEXT(device, core._get_current_stream(device).cuda_stream, 1, 0, _WIDEST_VECTOR)
         error = _entry_point(name, device == _HOST)(context, *described, *constants)
         if error is not None:
             raise RuntimeError(f"{name}: {error.decode()}")

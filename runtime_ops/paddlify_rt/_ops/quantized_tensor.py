@@ -80,7 +80,8 @@ class QuantizedTensor(Quantized):
         levels = self._levels.to(*args, **kwargs)
         if levels.dtype is not self._levels.dtype:
             raise RuntimeError("a quantized tensor cannot be cast; call dequantize() or int_repr()")
-        grid = Grid(*(part.to(levels.device) if is_tensor(part) else part for part in self._grid))
+        parts: tuple[Any, ...] = self._grid
+        grid = Grid(*(part.to(levels.device) if is_tensor(part) else part for part in parts))
         return self if levels is self._levels else QuantizedTensor(levels, grid)
 
     def cpu(self) -> QuantizedTensor:

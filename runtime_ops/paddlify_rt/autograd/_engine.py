@@ -12,10 +12,11 @@ from typing import Any, Callable, NamedTuple
 import paddle
 
 from .._core import kernels, native, nodes, reuse
-from .._core.dtypes import cast
+from .._core.devices import place_of
+from .._core.dtypes import cast, filled
 from .._core.errors import UnsupportedError
 from .._core.sizes import sizes
-from .._core.tensors import Eager, Tensor, gradient_keepers, is_tensor
+from .._core.tensors import Eager, Tensor, exporting, gradient_keepers, is_tensor
 from ._higher_order import recorded_pass
 from ._levels import carrying_tangents
 from .grad_mode import set_grad_enabled
@@ -68,45 +69,29 @@ def _run_accumulation_hooks(tensor: Tensor) -> None:
         hook()
 
 
-@contextlib.contextmanager
-def _backward_pass(create_graph: bool, retain_graph: bool) -> Iterator[None]:
+def _backward_pass(run: Callable[[], Any], create_graph: bool, retain_graph: bool) -> Any:
     outer, _thread.callbacks = getattr(_thread, "callbacks", None), []
     try:
         # Hooks and custom backward functions run in this mode.
         with set_grad_enabled(create_graph):
-            with nodes.reporting_callbacks(), nodes.releasing(not retain_graph):
-                yield
+            found = nodes.run_pass(run, release=not retain_graph)
             for callback in _thread.callbacks:
                 callback()
+            return found
     finally:
         _thread.callbacks = outer
 
 
 @contextlib.contextmanager
-def _only_partial_pass() -> Iterator[None]:
-    """Paddle keeps the graph of `paddle.grad` in one global, so an inner call frees the nodes of the outer one."""
-    if getattr(_thread, "in_partial_pass", False):
-        raise UnsupportedError(
-            "autograd.grad cannot run during another autograd.grad; use backward() for the outer one"
-        )
-    _thread.in_partial_pass = True
-    try:
-        yield
-    finally:
-        _thread.in_partial_pass = False
-
-
-@contextlib.contextmanager
-def _copying_gradients(tensors: list[Tensor]) -> Iterator[dict[int, Tensor]]:
+def _copying_gradients(tensors: list[Tensor], copies: dict[int, Tensor]) -> Iterator[None]:
     """Paddle goes on accumulating into the gradient of an inner tensor as the pass moves on to earlier ones."""
-    copies: dict[int, Tensor] = {}
 
     def keep(key: int, gradient: Tensor) -> None:
         copies[key] = kernels.clone(native.detach(gradient))
 
     hooks = [(tensor, tensor._register_grad_hook(functools.partial(keep, id(tensor)))) for tensor in tensors]
     try:
-        yield copies
+        yield
     finally:
         for tensor, hook in hooks:
             tensor._remove_grad_hook(hook)
@@ -138,7 +123,9 @@ def _seeds(outputs: list[Tensor], given: Any) -> list[Tensor]:
             raise RuntimeError(f"gradient {place} has shape {list(seed.shape)}, but its tensor {list(output.shape)}")
     # Copies, because Paddle accumulates into the tensors that it is given.
     return [
-        output.new_ones(sizes(output)) if seed is None else kernels.clone(cast(seed, output.dtype))
+        filled(list(sizes(output)), 1, output.dtype, place_of(output))
+        if seed is None
+        else kernels.clone(cast(seed, output.dtype))
         for output, seed in zip(outputs, seeds)
     ]
 
@@ -149,17 +136,37 @@ def differentiate(
     """The gradient of each input, or None for one that the outputs do not lead to."""
     # Paddle refuses a tensor that is listed twice.
     distinct = list({id(tensor): tensor for tensor in inputs}.values())
-    with set_grad_enabled(True):
-        seeds = _seeds(outputs, given)
-        ends = [kernels.reshape(output, sizes(output)) for output in outputs]
+    plain = given is None and len(outputs) == 1 and not (create_graph or exporting())
+    if plain and all(map(native.is_leaf, distinct)) and not native.is_leaf(outputs[0]):
+        seeds, ends = _seeds(outputs, None), outputs
+    else:
+        # An output may be an input too, or lead to another output, so each gets a node of its own.
+        with set_grad_enabled(True):
+            seeds = _seeds(outputs, given)
+            ends = [kernels.reshape(output, sizes(output)) for output in outputs]
     keep = retain_graph or reuse.may_run_again()
     passed = [tensor for tensor in distinct if not tensor.is_leaf] if len(distinct) > 1 and not create_graph else []
+    copies: dict[int, Tensor] = {}
 
     def run(targets: list[Tensor]) -> list[Any]:
-        return paddle.grad(ends, targets, seeds, keep, create_graph, allow_unused=True)
+        if exporting():
+            return paddle.grad(ends, targets, seeds, keep, create_graph, allow_unused=True)
+        return paddle.base.core.eager.run_partial_grad(ends, targets, seeds, keep, create_graph, True, True, [], None)
 
-    with _backward_pass(create_graph, keep), _only_partial_pass(), _copying_gradients(passed) as copies:
-        found = recorded_pass(ends, distinct, run) if create_graph else run(distinct)
+    def partial_pass() -> list[Any]:
+        # Paddle keeps the graph of such a pass in one global, so an inner one frees the nodes of the outer one.
+        if getattr(_thread, "in_partial_pass", False):
+            raise UnsupportedError(
+                "autograd.grad cannot run during another autograd.grad; use backward() for the outer one"
+            )
+        _thread.in_partial_pass = True
+        try:
+            with _copying_gradients(passed, copies) if passed else contextlib.nullcontext():
+                return recorded_pass(ends, distinct, run) if create_graph else run(distinct)
+        finally:
+            _thread.in_partial_pass = False
+
+    found = _backward_pass(partial_pass, create_graph, keep)
     by_input = {id(tensor): copies.get(id(tensor), result) for tensor, result in zip(distinct, found)}
     results = [by_input[id(tensor)] for tensor in inputs]
     return [result if result is None or create_graph else native.detach(result) for result in results]
@@ -282,5 +289,4 @@ def _accumulate(tensors: Any, given: Any, retain_graph: bool | None, create_grap
     if len(outputs) > 1:
         with set_grad_enabled(True):
             outputs = [kernels.reshape(output, sizes(output)) for output in outputs]
-    with _backward_pass(False, keep):
-        paddle.base.core.eager.run_backward(outputs, seeds, keep, None)
+    _backward_pass(lambda: paddle.base.core.eager.run_backward(outputs, seeds, keep, None), False, keep)

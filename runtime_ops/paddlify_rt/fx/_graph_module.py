@@ -18,11 +18,11 @@ class GraphModule(Module):
 
     def __init__(self, root: Any, steps: list[Proxy]) -> None:
         super().__init__()
-        vars(self).update(_root=root, _steps=steps)
+        self.__dict__.update(_root=root, _steps=steps)
         if isinstance(root, Module):
             self.training = root.training
             for table in (*REGISTRIES, "_non_persistent_buffers_set"):
-                vars(self)[table] = vars(root)[table]
+                self.__dict__[table] = vars(root)[table]
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         return self._root(*args, **kwargs)

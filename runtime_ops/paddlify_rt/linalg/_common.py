@@ -13,7 +13,7 @@ import numpy as np
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, nodes, sizes, to_array
+from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, from_array, native, nodes, sizes, to_array
 from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.dtypes import FLOAT, KIND
 from paddlify_rt._core.gradients import needs_gradient
@@ -40,11 +40,12 @@ def real_dtype(x: Tensor) -> Any:
 
 
 def check_matrix(name: str, A: Tensor, square: bool = False, half: bool = False) -> None:
-    if A.ndim < 2:
-        raise RuntimeError(f"{name}: expected at least 2 dimensions, got {A.ndim}")
+    shape = native.dims(A)
+    if len(shape) < 2:
+        raise RuntimeError(f"{name}: expected at least 2 dimensions, got {len(shape)}")
     if A.dtype not in _MATRIX_TYPES and not (half and KIND[A.dtype] == FLOAT):
         raise RuntimeError(f"{name}: expected float32, float64 or a complex dtype, got {A.dtype}")
-    rows, columns = A.shape[-2:]
+    rows, columns = tuple(shape)[-2:]
     if square and rows != columns and min(rows, columns) >= 0:
         raise RuntimeError(f"{name}: expected square matrices, got {rows} by {columns}")
 
@@ -60,7 +61,7 @@ def require_eager(name: str) -> None:
 
 
 def is_empty(A: Tensor) -> bool:
-    return 0 in A.shape
+    return 0 in native.dims(A)
 
 
 def all_finite(A: Tensor) -> bool:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import paddle
 
-from paddlify_rt._core import Tensor, cast, named_result, op, sizes
+from paddlify_rt._core import Tensor, cast, named_result, native, op, sizes
 from paddlify_rt._core.dtypes import INTEGER, KIND
 from paddlify_rt._core.gradients import without_derivative
-from paddlify_rt._core.sizes import broadcast_sizes
+from paddlify_rt._core.sizes import broadcast_sizes, rank
 from paddlify_rt._kernels import calls
 from paddlify_rt.linalg._common import KERNEL_RANK, Tensors, check_kernel_matrix, is_empty
 from paddlify_rt.linalg._triangular import check_status, no_failures
@@ -57,12 +58,24 @@ def ldl_factor(input: Tensor, *, hermitian: bool = False) -> Any:
     return _LdlFactor(*_checked_factor(input, hermitian, True)[:2])
 
 
-def _spread(x: Tensor, batch: tuple[Any, ...], axes: int) -> Tensor:
+def _spread(x: Tensor, batch: Sequence[Any], axes: int) -> Tensor:
     return x.detach().expand((*batch, *sizes(x)[-axes:]))
 
 
+def _solve_by_kernel(LD: Tensor, pivots: Tensor, B: Tensor, hermitian: bool) -> Tensor:
+    if pivots.dtype is not paddle.int32:
+        # A pivot that is out of range must stay so in 32 bits.
+        pivots = cast(cast(pivots, paddle.int64).clamp(-(2**31), 2**31 - 1), paddle.int32)
+    X = calls.empty(native.eager_shape(B), B)
+    calls.launch("ldl_solve", calls.dense(LD), calls.dense(pivots), calls.dense(B), hermitian, X)
+    return X
+
+
 def _solve(LD: Tensor, pivots: Tensor, B: Tensor, hermitian: bool) -> Tensor:
-    batch, own_batch, by_kernel = sizes(B)[:-2], sizes(LD)[:-2], calls.reaches(B)
+    by_kernel = calls.reaches(B)
+    if by_kernel and rank(LD) == rank(B) == 2 and not is_empty(B):
+        return _solve_by_kernel(LD, pivots, B, hermitian)
+    batch, own_batch = sizes(B)[:-2], sizes(LD)[:-2]
     # The kernel shares a single factorisation among a batch without copying it.
     if not by_kernel or (own_batch != batch and (math.prod(own_batch) != 1 or len(own_batch) > len(batch))):
         batch = broadcast_sizes(own_batch, batch)
@@ -70,22 +83,15 @@ def _solve(LD: Tensor, pivots: Tensor, B: Tensor, hermitian: bool) -> Tensor:
     if is_empty(B):
         return B.new_zeros(sizes(B))
     if B.ndim > KERNEL_RANK:
-        flat = (x.detach().reshape(-1, *sizes(x)[-axes:]) for x, axes in ((LD, 2), (pivots, 1), (B, 2)))
-        return _solve(*flat, hermitian=hermitian).reshape(sizes(B))
-    if not by_kernel:
-        return _composition().solve(LD, pivots, B, hermitian)
-    if pivots.dtype == paddle.int64:
-        # A pivot that is out of range must stay so in 32 bits.
-        pivots = pivots.clamp(-(2**31), 2**31 - 1)
-    X = calls.empty(sizes(B), B)
-    calls.launch("ldl_solve", calls.dense(LD), calls.dense(cast(pivots, paddle.int32)), calls.dense(B), hermitian, X)
-    return X
+        LD, pivots, flat = (x.detach().reshape(-1, *sizes(x)[-axes:]) for x, axes in ((LD, 2), (pivots, 1), (B, 2)))
+        return _solve(LD, pivots, flat, hermitian).reshape(sizes(B))
+    return (_solve_by_kernel if by_kernel else _composition().solve)(LD, pivots, B, hermitian)
 
 
 @op
 def ldl_solve(LD: Tensor, pivots: Tensor, B: Tensor, *, hermitian: bool = False) -> Tensor:
     check_kernel_matrix("linalg.ldl_solve", LD, square=True)
-    if B.dtype != LD.dtype or KIND[pivots.dtype] != INTEGER:
+    if B.dtype is not LD.dtype or KIND[pivots.dtype] != INTEGER:
         found = ", ".join(str(operand.dtype) for operand in (LD, pivots, B))
         raise RuntimeError(f"linalg.ldl_solve: expected integer pivots and matrices of one dtype, got {found}")
     shape = sizes(LD)

@@ -119,7 +119,10 @@ def case_ormqr():
     yield "frozen", lambda: each_frozen(torch.ormqr, *operands((4, 3), 2, True))
     yield "strided", lambda: grads(lambda *x: torch.ormqr(*map(reversed_memory, x)).mT, *operands((2, 4, 3), 2, True))
     yield "many axes", lambda: grads(torch.ormqr, *operands((2, 1, 1, 1, 2, 3, 2), 2, True))
-    yield "empty", lambda: [torch.ormqr(*operands(*sizes, True)) for sizes in (((3, 0), 2), ((3, 2), 0), ((0, 3, 2), 2))]
+    yield (
+        "empty",
+        lambda: [torch.ormqr(*operands(*sizes, True)) for sizes in (((3, 0), 2), ((3, 2), 0), ((0, 3, 2), 2))],
+    )
     yield "vmap", lambda: torch.vmap(torch.ormqr)(*operands((2, 4, 3), 2, True))
     with torch.autocast("cpu"):
         yield "autocast", lambda: torch.ormqr(*operands((4, 3), 2, True, torch.bfloat16))

@@ -26,7 +26,7 @@ def fits(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str) -
     if not 2 <= len(shape) <= _MOST_AXES or 0 in shape or list(native.eager_shape(target)) != shape[:1] + shape[2:]:
         return False
     # Under a GPU's autocast the loss of half-precision scores is float32.
-    if _autocast_active() and input.dtype in (paddle.float16, paddle.bfloat16):
+    if input.element_size() == 2 and _autocast_active():
         return False
     if weight is not None and (weight.dtype is not input.dtype or list(weight.shape) != shape[1:2]):
         return False
