@@ -1,5 +1,5 @@
+#include "common/folds.cuh"
 #include "cross_entropy/cross_entropy.hpp"
-#include "cross_entropy/folds.cuh"
 
 namespace paddlify::kernels::cross_entropy {
 namespace {

@@ -1,38 +1,18 @@
 // Vectors run along the classes if a sample is one position, and otherwise along the cells.
+#include "common/vector_loops.hpp"
 #include "cross_entropy/cross_entropy.hpp"
-#include "cross_entropy/vector_loops.hpp"
 
 namespace paddlify::kernels::cross_entropy {
 namespace {
 
-using simd::load, simd::load_some, simd::splat, simd::store, simd::store_some, simd::Vector;
+using simd::across_lanes, simd::each_vector, simd::exponential, simd::fetch, simd::fetch_ahead, simd::sum_vectors;
+using simd::load, simd::load_or, simd::load_some, simd::splat, simd::store, simd::store_some, simd::Vector;
 
 template <class T>
 constexpr T kLowest = static_cast<T>(-INFINITY);
 
 // NaN may be lost here, since it shows in the sum of the exponentials.
 constexpr auto kHigher = [](auto a, auto b) { return a > b ? a : b; };
-
-// For x <= 0, within 2 units in the last place, and zero where the result would be subnormal. The library's would
-// spill every register at each call, and takes a slow path at each masked score.
-simd::Floats exponential(simd::Floats x) {
-  // Adding this rounds to a whole number, and leaves that number's biased exponent in the low bits.
-  constexpr float kRounder = 0x1.8p23F + 127;
-  constexpr float kLog2E = 1.44269504F, kLn2High = 0x1.63p-1F, kLn2Low = -2.12194440e-4F;
-  const simd::Floats rounded = x * kLog2E + kRounder, whole = rounded - kRounder;
-  const simd::Floats r = x - whole * kLn2High - whole * kLn2Low;
-  const simd::Floats tail = (((r * (1.0F / 5040) + 1.0F / 720) * r + 1.0F / 120) * r + 1.0F / 24) * r + 1.0F / 6;
-  const simd::Floats series = ((tail * r + 0.5F) * r + 1) * r + 1;
-  const auto power = reinterpret_cast<simd::Floats>(reinterpret_cast<Vector<std::uint32_t>>(rounded) << 23);
-  return x < -87.3F ? simd::Floats{} : series * power;
-}
-
-simd::Doubles exponential(simd::Doubles x) { return simd::exp(x); }
-
-template <class T>
-Vector<T> weights_at(const T* weight, int64_t at, int64_t count) {
-  return weight == nullptr ? splat(T{1}) : load_some(weight + at, count);
-}
 
 // Four vectors a step, so that the loop does not wait for each comparison in turn.
 template <class T>
@@ -54,12 +34,12 @@ void summarize_row(const CrossEntropy<T> problem, int64_t position, T* spread) {
   const T* x = problem.input + position * problem.classes;
   const T* next = position + 1 < problem.positions ? x + problem.classes : x;
   const T peak = highest(x, problem.classes);
-  const Sums sums =
+  const simd::Sums sums =
       sum_vectors<T>(problem.classes, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>& weighted) {
         fetch(next + at);
         sum += exponential(load_some(x + at, count, kLowest<T>) - peak);
         if (problem.doubt != 0)
-          weighted += (load_some(x + at, count, peak) - peak) * weights_at(problem.weight, at, count);
+          weighted += (load_some(x + at, count, peak) - peak) * load_or(problem.weight, at, count, T{1});
       });
   problem.peaks[position] = peak;
   problem.log_sums[position] = static_cast<T>(std::log(sums.first));
@@ -124,7 +104,7 @@ template <Isa, class T>
       fetch_ahead(x + at);
       fetch_ahead(result + at);
       const Vector<T> probability = exponential(load_some(x + at, lanes, peak) - peak - log_sum);
-      store_some(result + at, probability * own_all - weights_at(weight, at, lanes) * own_each, lanes);
+      store_some(result + at, probability * own_all - load_or(weight, at, lanes, T{1}) * own_each, lanes);
     });
   }
   const int64_t cells = problem.cells, classes = problem.classes;

@@ -19,13 +19,13 @@ from paddlify_rt._core.tensors import Eager, Tensor, exporting
 
 from . import cuda_library, library, threads
 
-_HOST, _WIDEST_VECTOR, _MOST_AXES = -1, 64, 6
+_HOST, _WIDEST_VECTOR, MOST_AXES = -1, 64, 6
 _DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "complex128", "int32", "int64", "uint8")
 # By identity, since hashing a dtype takes as long as the rest of a tensor's description.
 _DTYPE_CODES = {id(getattr(paddle, name)): code for code, name in enumerate(_DTYPES)}
 _HALVES = (paddle.float16, paddle.bfloat16)
 # By rank, with the unused sizes as padding.
-_TENSORS = [struct.Struct(f"Pqqq{rank}q{8 * (_MOST_AXES - rank)}x").pack for rank in range(_MOST_AXES + 1)]
+_TENSORS = [struct.Struct(f"Pqqq{rank}q{8 * (MOST_AXES - rank)}x").pack for rank in range(MOST_AXES + 1)]
 _LIBC = ctypes.CDLL(None)
 _LARGE = 1_000_000  # Elements.
 _CONTEXT = struct.Struct("qPqPq").pack
@@ -101,12 +101,7 @@ def launch(name: str, *arguments: Any) -> None:
             found = _device(argument)
             shape, code = native.eager_shape(argument), _DTYPE_CODES.get(id(argument.dtype))
             rank, has_values = len(shape), 0 not in shape
-            if (
-                found is None
-                or code is None
-                or rank > _MOST_AXES
-                or (has_values and not native.is_contiguous(argument))
-            ):
+            if found is None or code is None or rank > MOST_AXES or (has_values and not native.is_contiguous(argument)):
                 raise _refusal(name, argument)
             device = found if device is None else device
             converted.append(_TENSORS[rank](argument.data_ptr() if has_values else 0, code, found, rank, *shape))

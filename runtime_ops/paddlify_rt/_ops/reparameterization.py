@@ -10,8 +10,6 @@ from paddlify_rt._core.gradients import building_higher_order, with_gradient, wi
 from paddlify_rt._kernels import calls
 from paddlify_rt._ops import draws
 
-_MOST_AXES = 6
-
 
 def _slope(kernel: str, sample: Tensor, *parameters: Tensor) -> Tensor:
     operands = [native.detach(operand) for operand in (sample, *parameters)]
@@ -21,7 +19,7 @@ def _slope(kernel: str, sample: Tensor, *parameters: Tensor) -> Tensor:
         on_host = _slope(kernel, *(cast(operand, wide).cpu() for operand in operands))
         return draws.beside(cast(on_host, sample.dtype), sample)
     shape = native.dims(sample)
-    if len(shape) > _MOST_AXES:
+    if len(shape) > calls.MOST_AXES:
         merged = [operand.flatten(0, len(shape) - 2) for operand in operands]
         return _slope(kernel, *merged).reshape(shape)
     slope = calls.empty(shape, sample)

@@ -16,7 +16,7 @@ from paddlify_rt._core import Tensor, UnsupportedError, cast, exporting, native,
 from paddlify_rt._core.gradients import with_adjoint
 from paddlify_rt._kernels import calls
 
-_MOST_AXES, _LARGEST = 6, 2**63 - 1
+_LARGEST = 2**63 - 1
 
 
 def check_extents(shape: Sequence[Any]) -> None:
@@ -42,7 +42,7 @@ def selected(tensor: Tensor, axis: int, index: Tensor) -> Tensor:
 
 
 def kernels_take(values: Tensor) -> bool:
-    return calls.serves(values) and len(native.dims(values)) <= _MOST_AXES
+    return calls.serves(values) and len(native.dims(values)) <= calls.MOST_AXES
 
 
 def counted(kernel: str, like: Tensor, *arguments: Any) -> int:

@@ -46,6 +46,16 @@ def case_every_operand():
             )
 
 
+def case_more_axes_than_the_kernels_take():
+    """This is also the route of a device that has no kernels."""
+    x = rand(2, 4, 1, 1, 1, 2, 5)
+    for name, norm, size in norms(x):
+        if name in ("group", "layer", "instance"):
+            weight, bias = rand(*size), rand(*size)
+            yield name, lambda: each_frozen(norm, x, weight, bias)
+    yield "silu", lambda: grads(F.silu, x * 50)
+
+
 def case_second_order():
     for shape in [(5, 6), (2, 4, 3, 5)]:
         x = rand(*shape, dtype=DOUBLE)

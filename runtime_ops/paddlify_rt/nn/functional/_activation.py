@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, op, wrap_dim, write
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, op, sizes, wrap_dim, write
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
+from paddlify_rt._kernels import calls
 
 from ._common import channel_vector, require_float, require_same_dtype
 from ._precision import rounded_once
@@ -195,12 +197,27 @@ def selu_(input: Tensor) -> Tensor:
     return selu(input, True)
 
 
+def _by_kernel(name: str, *operands: Tensor) -> Tensor:
+    result = calls.empty(sizes(operands[0]), operands[0])
+    calls.launch(name, *map(calls.dense, operands), result)
+    return result
+
+
+def _silu_backward(grad: Tensor, x: Tensor) -> Tensor:
+    if not building_higher_order():
+        return _by_kernel("silu_backward", x, grad)
+    gate = rt.sigmoid(x)
+    return grad * gate * (x * (1 - gate) + 1)
+
+
 @rounded_once
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     if rt.is_complex(input):
         return _result(input, input * rt.sigmoid(input), inplace)
     require_float(input, "silu")
-    # The kernel's gradient is NaN below about -88.
+    if calls.serves(input) and input.ndim <= calls.MOST_AXES:
+        return _result(input, with_gradient(partial(_by_kernel, "silu"), _silu_backward, input), inplace)
+    # The gradient of Paddle's kernel is NaN below about -88.
     output = input * _C_ops.sigmoid(input) if needs_gradient(input) else _C_ops.silu(input)
     return _result(input, output, inplace)
 

@@ -15,7 +15,6 @@ from paddlify_rt._kernels import calls
 from ._common import _autocast_active, channel_vector
 
 _REDUCTIONS = {"none": 0, "mean": 1, "sum": 2}
-_MOST_AXES = 6
 
 
 def fits(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str) -> bool:
@@ -23,7 +22,11 @@ def fits(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str) -
     if not (calls.serves(input) and calls.reaches(target) and target.dtype is paddle.int64):
         return False
     shape = list(native.eager_shape(input))
-    if not 2 <= len(shape) <= _MOST_AXES or 0 in shape or list(native.eager_shape(target)) != shape[:1] + shape[2:]:
+    if (
+        not 2 <= len(shape) <= calls.MOST_AXES
+        or 0 in shape
+        or list(native.eager_shape(target)) != shape[:1] + shape[2:]
+    ):
         return False
     # Under a GPU's autocast the loss of half-precision scores is float32.
     if input.element_size() == 2 and _autocast_active():

@@ -1,8 +1,9 @@
 """Batch, instance, group, layer, RMS and local response normalisation.
 
 Paddle's group_norm and instance_norm kernels are not used: the first loses precision on input with a large mean
-and has wrong gradients where the weight is zero, and the second fails when some operands are frozen. Its batch_norm
-kernel does their work on a reshaped input. The kernels round eps to float32, so float64 input is composed instead.
+and has wrong gradients where the weight is zero, and the second fails when some operands are frozen. Where our own
+kernel does not reach, Paddle's batch_norm does their work on a reshaped input. Paddle's kernels round eps to float32,
+so float64 input is composed instead.
 """
 
 from __future__ import annotations
@@ -15,8 +16,10 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, autocast, cast, exporting, kernels, sizes, write
+from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
+from . import _fused_norm
 from ._common import Ints, channel_vector, per_axis, require_float, reshape_tail
 from ._padding import pad
 from ._precision import rounded_once
@@ -181,6 +184,13 @@ def _standardize_groups(x: Tensor, groups: int, eps: float) -> Tensor:
     return _C_ops.reshape(_with_batch_statistics(rows, None, None, eps)[0], x.shape)
 
 
+def _normalized_groups(x: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
+    if _fused_norm.fits(x):
+        _, channels, *extent = sizes(x)
+        return _fused_norm.normalize(x, weight, bias, (channels, math.prod(extent), groups), eps)
+    return _scale_channels(_standardize_groups(x, groups, eps), weight, bias)
+
+
 def instance_norm(
     input: Tensor,
     running_mean: Tensor | None = None,
@@ -203,7 +213,7 @@ def instance_norm(
         mean, _, variance = _moments(x.detach(), list(range(2, x.ndim)))
         _track(running_mean, mean.flatten(1), momentum)
         _track(running_var, _unbiased(variance.flatten(1), math.prod(sizes(x)[2:])), momentum)
-    return cast(_scale_channels(_standardize_groups(x, x.shape[1], eps), weight, bias), input.dtype)
+    return cast(_normalized_groups(x, x.shape[1], weight, bias, eps), input.dtype)
 
 
 def group_norm(
@@ -219,7 +229,7 @@ def normalize_groups(input: Tensor, num_groups: int, weight: Tensor | None, bias
     weight, bias = _channel_operands(x, weight=weight, bias=bias)
     if num_groups < 1 or (x.shape[1] != -1 and x.shape[1] % num_groups):
         raise RuntimeError(f"Expected the {x.shape[1]} channels to be divisible by num_groups={num_groups}")
-    return cast(_scale_channels(_standardize_groups(x, num_groups, eps), weight, bias), input.dtype)
+    return cast(_normalized_groups(x, num_groups, weight, bias, eps), input.dtype)
 
 
 def _trailing_shape(x: Tensor, normalized_shape: Ints) -> list[int]:
@@ -258,6 +268,9 @@ def layer_norm(
     x = _widened(input, "layer_norm")
     shape = _trailing_shape(x, normalized_shape)
     weight, bias = _operand(weight, x, shape, "weight"), _operand(bias, x, shape, "bias")
+    # A GPU keeps Paddle's own fused kernel.
+    if _fused_norm.fits(x) and on_cpu(x):
+        return cast(_fused_norm.normalize(x, weight, bias, (math.prod(shape), 1, 1), eps), input.dtype)
     first = x.ndim - len(shape)
     if (
         first == 0

@@ -1,0 +1,120 @@
+// Vectors run along the channels if each is one cell, and otherwise along the cells.
+#include "common/vector_loops.hpp"
+#include "normalization/groups.hpp"
+
+namespace paddlify::kernels::normalization {
+namespace {
+
+using simd::each_vector, simd::load_or, simd::load_some, simd::store_some, simd::sum_vectors, simd::Vector;
+
+template <class T>
+Statistics<T> statistics_of(const Groups<T>& problem, const T* x, double eps) {
+  const simd::Sums total = sum_vectors<T>(problem.length, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>&) {
+    simd::fetch_ahead(x + at);
+    sum += load_some(x + at, count);
+  });
+  const auto rough = static_cast<T>(total.first / static_cast<double>(problem.length));
+  const simd::Sums sums =
+      sum_vectors<T>(problem.length, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>& squares) {
+        const Vector<T> difference = load_some(x + at, count, rough) - rough;
+        sum += difference;
+        squares += difference * difference;
+      });
+  return problem.refined(rough, sums.first, sums.second, eps);
+}
+
+// Calls `body(at, count, weights, biases)` for the vectors of a row.
+template <class T, class Body>
+void each_weighted_vector(const Groups<T>& problem, int64_t row, const T* bias, const Body& body) {
+  const int64_t first = row % problem.groups * problem.width, cells = problem.cells;
+  const T* weight = problem.weight;
+  if (cells == 1) {
+    return each_vector<T>(0, problem.width, [&](int64_t at, int64_t count) {
+      body(at, count, load_or(weight, first + at, count, T{1}), load_or(bias, first + at, count, T{}));
+    });
+  }
+  for (int64_t channel = 0; channel < problem.width; ++channel) {
+    const Vector<T> weights = simd::splat(problem.weight_of(first + channel));
+    const Vector<T> biases = simd::splat(bias == nullptr ? T{} : bias[first + channel]);
+    each_vector<T>(channel * cells, (channel + 1) * cells,
+                   [&](int64_t at, int64_t count) { body(at, count, weights, biases); });
+  }
+}
+
+// The row's sums of the pull, and of the pull times the unit value.
+template <class T>
+simd::Sums sum_pulls(const Groups<T>& problem, int64_t row, const T* x, const T* gradient, T* weight_sums,
+                     T* bias_sums) {
+  const Statistics<T> statistics = problem.statistics[row];
+  const int64_t first = row % problem.groups * problem.width;
+  const auto unit = [&](int64_t at, int64_t count) {
+    simd::fetch_ahead(x + at);
+    simd::fetch_ahead(gradient + at);
+    return statistics.unit(load_some(x + at, count, statistics.mean));
+  };
+  if (problem.cells == 1) {
+    const T* weight = problem.weight;
+    return sum_vectors<T>(problem.width, [&](int64_t at, int64_t count, Vector<T>& pulls, Vector<T>& alongs) {
+      const int64_t channel = first + at;
+      const Vector<T> plain = load_some(gradient + at, count), along = plain * unit(at, count);
+      const Vector<T> weights = load_or(weight, channel, count, T{1});
+      pulls += plain * weights;
+      alongs += along * weights;
+      store_some(bias_sums + channel, load_some(bias_sums + channel, count) + plain, count);
+      store_some(weight_sums + channel, load_some(weight_sums + channel, count) + along, count);
+    });
+  }
+  simd::Sums totals{};
+  for (int64_t channel = first; channel < first + problem.width; ++channel) {
+    const int64_t start = (channel - first) * problem.cells;
+    const simd::Sums own =
+        sum_vectors<T>(problem.cells, [&](int64_t at, int64_t count, Vector<T>& plains, Vector<T>& alongs) {
+          const Vector<T> plain = load_some(gradient + start + at, count);
+          plains += plain;
+          alongs += plain * unit(start + at, count);
+        });
+    bias_sums[channel] += static_cast<T>(own.first);
+    weight_sums[channel] += static_cast<T>(own.second);
+    totals.first += own.first * problem.weight_of(channel);
+    totals.second += own.second * problem.weight_of(channel);
+  }
+  return totals;
+}
+
+}  // namespace
+
+template <Isa, class T>
+[[gnu::flatten]] void normalize_row(const Groups<T>& problem, int64_t row, const T* bias, double eps, T* output) {
+  const T* x = problem.input + row * problem.length;
+  T* result = output + row * problem.length;
+  const Statistics<T> statistics = problem.statistics[row] = statistics_of(problem, x, eps);
+  each_weighted_vector(problem, row, bias, [&](int64_t at, int64_t count, Vector<T> weights, Vector<T> biases) {
+    simd::fetch_ahead(result + at);
+    store_some(result + at, statistics.unit(load_some(x + at, count)) * weights + biases, count);
+  });
+}
+
+template <Isa, class T>
+[[gnu::flatten]] void pull_row(const Groups<T>& problem, int64_t row, const T* output_gradient, T* input_gradient,
+                               T* weight_sums, T* bias_sums) {
+  const int64_t start = row * problem.length;
+  const T *x = problem.input + start, *gradient = output_gradient + start;
+  const simd::Sums sums = sum_pulls(problem, row, x, gradient, weight_sums, bias_sums);
+  if (input_gradient == nullptr) return;
+  const Statistics<T> statistics = problem.statistics[row];
+  const auto length = static_cast<double>(problem.length);
+  const auto mean_pull = static_cast<T>(sums.first / length), mean_along = static_cast<T>(sums.second / length);
+  T* result = input_gradient + start;
+  each_weighted_vector<T>(problem, row, nullptr, [&](int64_t at, int64_t count, Vector<T> weights, Vector<T>) {
+    const Vector<T> pull = load_some(gradient + at, count) * weights;
+    simd::fetch_ahead(result + at);
+    store_some(result + at, statistics.input_gradient(load_some(x + at, count), pull, mean_pull, mean_along), count);
+  });
+}
+
+template void normalize_row<kIsa>(const Groups<float>&, int64_t, const float*, double, float*);
+template void normalize_row<kIsa>(const Groups<double>&, int64_t, const double*, double, double*);
+template void pull_row<kIsa>(const Groups<float>&, int64_t, const float*, float*, float*, float*);
+template void pull_row<kIsa>(const Groups<double>&, int64_t, const double*, double*, double*, double*);
+
+}  // namespace paddlify::kernels::normalization
