@@ -1,5 +1,8 @@
 """What torch allows of quantization, compiling and custom functions, and the runtime refuses."""
 
+import subprocess
+import sys
+
 import paddle
 import pytest
 
@@ -63,6 +66,38 @@ def test_a_backward_pass_in_a_graph_reads_only_what_ctx_holds():
     for function, message in ((Hiding, "can read only"), (Global, "can read only"), (Misshapen, "does not fit")):
         with pytest.raises(RuntimeError, match=message):
             paddle.jit.to_static(run, full_graph=True)(function, rt.ones(2, requires_grad=True))
+
+
+REFUSED_THEN_FREED = """
+import gc, types, paddle, paddlify_rt as rt
+
+class Hiding(rt.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        ctx.holder = types.SimpleNamespace(factor=x.exp())
+        return x * 2
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad * ctx.holder.factor
+
+def run(x):
+    return Hiding.apply(x)
+
+try:
+    paddle.jit.to_static(run, full_graph=True)(rt.ones(2, requires_grad=True))
+except RuntimeError as error:
+    print("can read only" in str(error))
+holders = [item for item in gc.get_objects() if isinstance(item, types.SimpleNamespace) and hasattr(item, "factor")]
+print([holder.factor.use_empty() for holder in holders])
+gc.collect()
+"""
+
+
+def test_a_refused_graph_can_be_freed(tmp_path):
+    """In a new process, so that the trace is also what first imports `nn`."""
+    (program := tmp_path / "program.py").write_text(REFUSED_THEN_FREED)
+    assert subprocess.check_output([sys.executable, program], text=True).split() == ["True", "[True]"]
 
 
 def test_a_custom_backward_pass_cannot_be_in_a_graphs_loop():

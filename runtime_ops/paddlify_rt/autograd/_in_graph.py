@@ -42,17 +42,23 @@ def _in_loop(block: Any) -> bool:
     return owner.name() != "builtin.module" and (owner.name() == "pd_op.while" or _in_loop(owner.get_parent_block()))
 
 
-def _check_self_contained(name: str, block: Any, program: Any) -> None:
-    """A value of the forward graph, or a parameter made while the backward pass is traced, would never be fed."""
+def _cut_stray_operands(block: Any, program: Any) -> int:
+    """A value of the forward graph, or a parameter made while the backward pass is traced, would never be fed.
+
+    Its uses are counted and cut, because Paddle aborts if it frees a graph whose values another still uses.
+    """
+    count = 0
     for operation in block.ops:
-        for operand in operation.operands_source():
-            source = operand.get_defining_op() if operand.initialized() else None
+        count += sum(_cut_stray_operands(inner, program) for inner in operation.blocks())
+        for operand in operation.operands():
+            value = operand.source()
+            source = value.get_defining_op() if value.initialized() else None
             if source is not None and (
                 source.name() == "builtin.parameter" or source.get_parent_block().program != program
             ):
-                raise UnsupportedError(
-                    f"in a static graph, {name}.backward can read only the tensors that forward saved or put on ctx"
-                )
+                operand.set_source(paddle.pir.fake_value())
+                count += 1
+    return count
 
 
 def _fitted(gradient: Tensor | None, like: Tensor) -> Tensor:
@@ -111,9 +117,15 @@ def link(
         grads = [paddle.zeros_like(item) if is_tensor(item) and ctx._materialize_grads else None for item in others]
         for place, gradient in zip(tracked, found):
             grads[place] = kernels.clone(gradient)
-        with to_static_mode_guard(True):
-            gradients = [_fitted(*pair) for pair in zip(backward(grads), likes)]
-        _check_self_contained(name, block, block.program)
+        try:
+            with to_static_mode_guard(True):
+                gradients = [_fitted(*pair) for pair in zip(backward(grads), likes)]
+        finally:
+            strays = _cut_stray_operands(block, block.program)
+        if strays:
+            raise UnsupportedError(
+                f"in a static graph, {name}.backward can read only the tensors that forward saved or put on ctx"
+            )
         return [*gradients, *[None] * (len(values) + len(kept))]
 
     linked = static_pylayer(pass_on, [*sources, *values, *kept], differentiate)

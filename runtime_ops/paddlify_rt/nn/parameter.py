@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import paddle
@@ -60,12 +61,15 @@ class Parameter(EagerParamBase, metaclass=_ParameterType):
     __str__ = __repr__
 
 
-_PADDLE_ATTRIBUTES = frozenset(vars(make_parameter(paddle.empty([0]), False)))
+@functools.cache
+def _paddle_attributes() -> frozenset[str]:
+    """Not found at import, which may come while a graph is traced."""
+    return frozenset(vars(make_parameter(paddle.empty([0]), False)))
 
 
 def user_attributes(parameter: Tensor) -> dict[str, Any]:
     """The attributes that the program, not Paddle or the runtime, put on a parameter."""
-    return {k: v for k, v in vars(parameter).items() if k not in _PADDLE_ATTRIBUTES and not k.startswith("_rt_")}
+    return {k: v for k, v in vars(parameter).items() if k not in _paddle_attributes() and not k.startswith("_rt_")}
 
 
 def _rebuild_parameter(data: Tensor, requires_grad: bool, attributes: dict[str, Any]) -> Parameter:
