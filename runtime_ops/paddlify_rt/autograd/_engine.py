@@ -17,6 +17,7 @@ from .._core.dtypes import cast, filled
 from .._core.errors import UnsupportedError
 from .._core.sizes import sizes
 from .._core.tensors import Eager, Tensor, exporting, gradient_keepers, is_tensor
+from .._kernels import calls
 from ._higher_order import recorded_pass
 from ._levels import carrying_tangents
 from .grad_mode import set_grad_enabled
@@ -121,13 +122,17 @@ def _seeds(outputs: list[Tensor], given: Any) -> list[Tensor]:
             raise RuntimeError("grad can be implicitly created only for scalar outputs")
         if seed is not None and sizes(seed) != sizes(output):
             raise RuntimeError(f"gradient {place} has shape {list(seed.shape)}, but its tensor {list(output.shape)}")
-    # Copies, because Paddle accumulates into the tensors that it is given.
     return [
-        filled(list(sizes(output)), 1, output.dtype, place_of(output))
-        if seed is None
-        else kernels.clone(cast(seed, output.dtype))
+        filled(list(sizes(output)), 1, output.dtype, place_of(output)) if seed is None else cast(seed, output.dtype)
         for output, seed in zip(outputs, seeds)
     ]
+
+
+def _needs_own_seeds(outputs: list[Tensor], inputs: list[Tensor], seeds: list[Tensor]) -> bool:
+    """Paddle accumulates into a copy of each seed, unless an output is on the memory of an input."""
+    if exporting() or not all(map(native.is_contiguous, seeds)):
+        return True
+    return any(output._is_shared_buffer_with(tensor) for output, tensor in zip(outputs, inputs))
 
 
 def differentiate(
@@ -144,6 +149,8 @@ def differentiate(
         with set_grad_enabled(True):
             seeds = _seeds(outputs, given)
             ends = [kernels.reshape(output, sizes(output)) for output in outputs]
+            if create_graph or _needs_own_seeds(ends, distinct, seeds):
+                seeds = [kernels.clone(seed) for seed in seeds]
     keep = retain_graph or reuse.may_run_again()
     passed = [tensor for tensor in distinct if not tensor.is_leaf] if len(distinct) > 1 and not create_graph else []
     copies: dict[int, Tensor] = {}
@@ -285,7 +292,7 @@ def _accumulate(tensors: Any, given: Any, retain_graph: bool | None, create_grap
                 _run_accumulation_hooks(tensor)
         return
     outputs, keep = _listed(tensors), bool(retain_graph) or reuse.may_run_again()
-    seeds = [native.detach(seed) for seed in _seeds(outputs, given)]
+    seeds = [calls.dense(native.detach(seed)) for seed in _seeds(outputs, given)]
     if len(outputs) > 1:
         with set_grad_enabled(True):
             outputs = [kernels.reshape(output, sizes(output)) for output in outputs]

@@ -11,6 +11,27 @@ def leaf(*shape):
     return rand(*shape).requires_grad_()
 
 
+def case_seeds_are_left_as_they_were():
+    """Paddle adds into the first gradient that reaches a tensor."""
+    paths = {"leaf": lambda x: x, "view": lambda x: x.view(2, 3), "twice": lambda x: x + x + x.view(2, 3)}
+    for name, path in paths.items():
+        for layout, seed in (("dense", rand(2, 3)), ("strided", rand(3, 2).t())):
+
+            def run():
+                x = leaf(2, 3)
+                # Otherwise torch takes a view of the seed as the gradient, and adds into that.
+                x.grad = torch.zeros(2, 3)
+                inner = path(x)
+                found = torch.autograd.grad([inner, inner + x], x, [seed, seed], retain_graph=True)
+                (alone,) = torch.autograd.grad(inner, x, seed, retain_graph=True)
+                inner.backward(seed, retain_graph=True)
+                inner.backward(seed, retain_graph=True)
+                torch.autograd.backward([inner, inner + x], [seed, seed])
+                return found, alone, x.grad, seed
+
+            yield f"{name}, {layout}", run
+
+
 def case_grad_attribute():
     x = leaf(3)
     (x * x).sum().backward()
