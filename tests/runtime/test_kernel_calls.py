@@ -2,6 +2,8 @@
 
 import multiprocessing
 import struct
+import subprocess
+import sys
 import types
 
 import numpy as np
@@ -53,6 +55,20 @@ def test_a_gpu_without_the_cuda_library_takes_paddles_operations(on_gpu, monkeyp
     on_gpu.append(rt.tensor([[3.0, 4.0, 0.0, -2.0]]))
     assert F.max_pool1d(on_gpu[0], 2).tolist() == [[4, 0]]
     assert F.lp_pool1d(on_gpu[0], 2, 2).tolist() == [[5, 2]]
+
+
+def test_results_reuse_freed_memory():
+    program = """
+import resource, paddlify_rt as rt
+x = rt.ones(400_000)
+faults = []
+for _ in range(40):
+    rt.nn.functional.silu(x)
+    faults.append(resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+print(faults[-1] - faults[-11])
+"""
+    pages_of_one_result = 400_000 * 4 // 4096
+    assert int(subprocess.check_output([sys.executable, "-c", program])) < pages_of_one_result
 
 
 def test_a_cuda_library_that_cannot_load_is_said(tmp_path, monkeypatch):

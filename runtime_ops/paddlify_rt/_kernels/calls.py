@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
-import mmap
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,7 +16,7 @@ from paddlify_rt._core import native
 from paddlify_rt._core.devices import place_of
 from paddlify_rt._core.tensors import Eager, Tensor, exporting
 
-from . import cuda_library, library, threads
+from . import cuda_library, host_memory, library, threads
 
 _HOST, _WIDEST_VECTOR, MOST_AXES = -1, 64, 6
 _DTYPES = ("float32", "float64", "float16", "bfloat16", "complex64", "complex128", "int32", "int64", "uint8")
@@ -26,13 +25,22 @@ _DTYPE_CODES = {id(getattr(paddle, name)): code for code, name in enumerate(_DTY
 _HALVES = (paddle.float16, paddle.bfloat16)
 # By rank, with the unused sizes as padding.
 _TENSORS = [struct.Struct(f"Pqqq{rank}q{8 * (MOST_AXES - rank)}x").pack for rank in range(MOST_AXES + 1)]
-_LIBC = ctypes.CDLL(None)
 _LARGE = 1_000_000  # Elements.
 _CONTEXT = struct.Struct("qPqPq").pack
+_ONLY_HOST = not (
+    core.is_compiled_with_cuda()
+    or core.is_compiled_with_xpu()
+    or core.is_compiled_with_ipu()
+    or core.get_all_custom_device_type()
+)
+
+host_memory.reuse_freed_blocks()
 
 
 def _device(tensor: Tensor) -> int | None:
     """None for a device that no kernel serves."""
+    if _ONLY_HOST:
+        return _HOST
     place = tensor.place
     return _HOST if place.is_cpu_place() else place.gpu_device_id() if place.is_gpu_place() else None
 
@@ -53,18 +61,11 @@ def serves(tensor: Tensor) -> bool:
     return dtype is paddle.float32 or dtype is paddle.float64 or (dtype in _HALVES and _device(tensor) != _HOST)
 
 
-def _ask_for_huge_pages(start: int, size: int) -> None:
-    """Faulting in fresh memory by small pages takes longer than most kernels do. NumPy asks likewise."""
-    if hasattr(mmap, "MADV_HUGEPAGE"):
-        skipped = -start % mmap.PAGESIZE
-        _LIBC.madvise(ctypes.c_void_p(start + skipped), ctypes.c_size_t(size - skipped), mmap.MADV_HUGEPAGE)
-
-
 def empty(shape: Sequence[int], like: Tensor, dtype: Any = None) -> Tensor:
     """Uninitialised memory for a result."""
     result = core.eager.ops.empty(list(shape), like.dtype if dtype is None else dtype, place_of(like))
     if math.prod(shape) >= _LARGE and _device(result) == _HOST:
-        _ask_for_huge_pages(result.data_ptr(), math.prod(shape) * result.element_size())
+        host_memory.ask_for_huge_pages(result.data_ptr(), math.prod(shape) * result.element_size())
     return result
 
 
