@@ -39,16 +39,16 @@ class Side:
         return json.loads(answer)
 
 
-def compare(peer: Side, ours: Side, rounds: int) -> list[float]:
+def compare(peer: Side, ours: Side, rounds: int) -> dict[str, float]:
     print("| Kernel | Size | Peer, ms | Converted, ms | Ratio |\n|---|---|---|---|---|")
-    ratios = []
+    ratios = {}
     while (case := peer.ask("next")) is not None:
         if ours.ask("next") != case:
             sys.exit(f"the two sides disagree on the case after {case}")
         pairs = [(peer.ask("time"), ours.ask("time")) for _ in range(rounds)]
         theirs, own = (statistics.median(times) * 1e3 for times in zip(*pairs))
-        ratios.append(statistics.median(a / b for a, b in pairs))
-        print(f"| {case[0]} | {case[1]} | {theirs:.3f} | {own:.3f} | {ratios[-1]:.2f} |", flush=True)
+        ratio = ratios[", ".join(case)] = statistics.median(a / b for a, b in pairs)
+        print(f"| {case[0]} | {case[1]} | {theirs:.3f} | {own:.3f} | {ratio:.2f} |", flush=True)
     return ratios
 
 
@@ -74,9 +74,13 @@ def main() -> int:
                 side.process.kill()
     if not ratios:
         sys.exit(f"no kernel has {options.part!r} in its name")
-    mean = statistics.geometric_mean(ratios)
-    print(f"\n{len(ratios)} cases on {options.threads} threads: geometric mean {mean:.2f}, lowest {min(ratios):.2f}")
-    return int(mean < LOWEST_MEAN or min(ratios) < LOWEST_RATIO)
+    mean = statistics.geometric_mean(ratios.values())
+    slow = {case: ratio for case, ratio in ratios.items() if ratio < LOWEST_RATIO}
+    print(f"\n{len(ratios)} cases on {options.threads} threads: geometric mean {mean:.2f}")
+    print(f"{len(slow)} below {LOWEST_RATIO}")
+    for case, ratio in slow.items():
+        print(f"  {ratio:.2f}  {case}")
+    return int(mean < LOWEST_MEAN or bool(slow))
 
 
 if __name__ == "__main__":

@@ -69,6 +69,12 @@ PADDLIFY_INLINE void store(T* to, Vector<T> vector) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
+#if PADDLIFY_VECTOR_BYTES == 32
+PADDLIFY_INLINE Vector<int> first_words(int64_t bytes) {
+  return Vector<int>{0, 4, 8, 12, 16, 20, 24, 28} < static_cast<int>(bytes);
+}
+#endif
+
 // Reads `count` elements, at most a whole vector, and fills the other lanes with `rest`.
 template <class T>
 PADDLIFY_INLINE Vector<T> load_some(const T* from, int64_t count, T rest = T{}) {
@@ -77,6 +83,12 @@ PADDLIFY_INLINE Vector<T> load_some(const T* from, int64_t count, T rest = T{}) 
 #ifdef __AVX512F__
   const auto bytes = (__mmask64{1} << count * int64_t{sizeof(T)}) - 1;
   vector = reinterpret_cast<Vector<T>>(_mm512_mask_loadu_epi8(reinterpret_cast<__m512i>(vector), bytes, from));
+#elif PADDLIFY_VECTOR_BYTES == 32
+  static_assert(sizeof(T) % 4 == 0);
+  const Vector<int> wanted = first_words(count * int64_t{sizeof(T)});
+  const __m256i read = _mm256_maskload_epi32(reinterpret_cast<const int*>(from), reinterpret_cast<__m256i>(wanted));
+  vector =
+      reinterpret_cast<Vector<T>>(wanted ? reinterpret_cast<Vector<int>>(read) : reinterpret_cast<Vector<int>>(vector));
 #else
   for (int64_t lane = 0; lane < count; ++lane) vector[lane] = from[lane];
 #endif

@@ -9,6 +9,7 @@ namespace paddlify::kernels::simd {
 template <class T, class Body>
 PADDLIFY_INLINE void each_vector(int64_t begin, int64_t end, const Body& body) {
   int64_t at = begin;
+#pragma GCC unroll 2
   for (; at + kLanes<T> <= end; at += kLanes<T>) body(at, kLanes<T>);
   if (at < end) body(at, end - at);
 }
@@ -50,18 +51,37 @@ struct Sums {
   double first, second;
 };
 
+// The sum of the lanes of `a`, beside that of `b`.
+template <class T, int64_t Lanes = kLanes<T>>
+PADDLIFY_INLINE Vector<T, 2> both_sums(Vector<T, Lanes> a, Vector<T, Lanes> b) {
+  if constexpr (Lanes == 2) {
+    return Vector<T, 2>{a[0], b[0]} + Vector<T, 2>{a[1], b[1]};
+  } else {
+    Vector<T, Lanes / 2> of_a[2], of_b[2];
+    std::memcpy(of_a, &a, sizeof a);
+    std::memcpy(of_b, &b, sizeof b);
+    return both_sums<T, Lanes / 2>(of_a[0] + of_a[1], of_b[0] + of_b[1]);
+  }
+}
+
 // `add(at, count, first, second)` adds to two vectors. They move into doubles before their rounding can grow.
 template <class T, class Add>
 PADDLIFY_INLINE Sums sum_vectors(int64_t length, const Add& add) {
   constexpr int64_t kRun = 64 * kLanes<T>;
-  const auto plus = [](auto a, auto b) { return a + b; };
   Sums sums{};
   for (int64_t begin = 0; begin < length; begin += kRun) {
-    Vector<T> first{}, second{};
-    each_vector<T>(begin, begin + kRun < length ? begin + kRun : length,
-                   [&](int64_t at, int64_t count) { add(at, count, first, second); });
-    sums.first += across_lanes<T>(first, plus);
-    sums.second += across_lanes<T>(second, plus);
+    const int64_t end = begin + kRun < length ? begin + kRun : length;
+    // Two sets of sums, so that an addition need not wait for the last.
+    Vector<T> first[2]{}, second[2]{};
+    int64_t next = begin;
+    for (; next + 2 * kLanes<T> <= end; next += 2 * kLanes<T>) {
+      add(next, kLanes<T>, first[0], second[0]);
+      add(next + kLanes<T>, kLanes<T>, first[1], second[1]);
+    }
+    each_vector<T>(next, end, [&](int64_t at, int64_t count) { add(at, count, first[0], second[0]); });
+    const Vector<T, 2> both = both_sums<T>(first[0] + first[1], second[0] + second[1]);
+    sums.first += both[0];
+    sums.second += both[1];
   }
   return sums;
 }

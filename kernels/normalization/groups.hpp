@@ -47,14 +47,15 @@ struct Groups {
         length(width * cells) {}
 
   PADDLIFY_PORTABLE Real weight_of(int64_t channel) const { return weight == nullptr ? 1 : widen(weight[channel]); }
+  PADDLIFY_PORTABLE int64_t first_channel(int64_t row) const { return groups == 1 ? 0 : row % groups * width; }
   PADDLIFY_PORTABLE int64_t channel_at(int64_t element) const { return element / cells % channels; }
 
   // From the sums of the differences from a rough mean, and of their squares. So a large mean costs no precision, and a
   // flat row comes out as exact zeros.
   template <class Sum>
   PADDLIFY_PORTABLE Statistics<Real> refined(Real rough, Sum differences, Sum squares, Sum eps) const {
-    const Sum shift = differences / static_cast<Sum>(length);
-    const Sum variance = squares / static_cast<Sum>(length) - shift * shift;
+    const Sum share = 1 / static_cast<Sum>(length), shift = differences * share;
+    const Sum variance = squares * share - shift * shift;
     return {static_cast<Real>(rough + shift), static_cast<Real>(1 / std::sqrt((variance < 0 ? 0 : variance) + eps))};
   }
 

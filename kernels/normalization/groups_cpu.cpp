@@ -29,18 +29,19 @@ template <class T>
 void backward_as(const Call& call, const Grouping& given, const Gradients& gradients) {
   const Groups<T> problem(given);
   // Each block of samples has its own sums for the parameters, so that the threads do not decide their order.
-  const int64_t block = std::max({int64_t{1}, 32 / given.cells, given.samples / 256});
+  const int64_t block = std::max({int64_t{1}, std::min(given.samples / 8, 128 / given.cells), given.samples / 256});
   const int64_t blocks = (given.samples + block - 1) / block;
   std::vector<T> weight_sums(static_cast<std::size_t>(blocks * given.channels)), bias_sums(weight_sums.size());
   parallel_for(call, blocks * given.groups, grain_for(block * problem.length), [&](int64_t begin, int64_t end) {
     for (int64_t task = begin; task < end; ++task) {
       const int64_t first = task / given.groups * block, sums = task / given.groups * given.channels;
-      for (int64_t sample = first; sample < std::min(first + block, given.samples); ++sample) {
-        with_isa(call, [&](auto isa) {
-          pull_row<isa()>(problem, sample * given.groups + task % given.groups, gradients.output.data<T>(),
-                          gradients.input.data<T>(), weight_sums.data() + sums, bias_sums.data() + sums);
-        });
-      }
+      const int64_t group = task % given.groups, last = std::min(first + block, given.samples);
+      with_isa(call, [&](auto isa) {
+        for (int64_t sample = first; sample < last; ++sample) {
+          pull_row<isa()>(problem, sample * given.groups + group, gradients.output.data<T>(), gradients.input.data<T>(),
+                          weight_sums.data() + sums, bias_sums.data() + sums);
+        }
+      });
     }
   });
   add_up_blocks(weight_sums, given.channels, gradients.weight.data<T>());

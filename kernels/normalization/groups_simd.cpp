@@ -5,28 +5,33 @@
 namespace paddlify::kernels::normalization {
 namespace {
 
-using simd::each_vector, simd::load_or, simd::load_some, simd::store_some, simd::sum_vectors, simd::Vector;
+using simd::each_vector, simd::kLanes, simd::load_or, simd::load_some, simd::store_some, simd::sum_vectors,
+    simd::Vector;
 
+// One pass, from the first element as the rough mean, unless that proves too far off to keep the precision.
 template <class T>
 Statistics<T> statistics_of(const Groups<T>& problem, const T* x, double eps) {
-  const simd::Sums total = sum_vectors<T>(problem.length, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>&) {
-    simd::fetch_ahead(x + at);
-    sum += load_some(x + at, count);
-  });
-  const auto rough = static_cast<T>(total.first / static_cast<double>(problem.length));
-  const simd::Sums sums =
-      sum_vectors<T>(problem.length, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>& squares) {
-        const Vector<T> difference = load_some(x + at, count, rough) - rough;
-        sum += difference;
-        squares += difference * difference;
-      });
-  return problem.refined(rough, sums.first, sums.second, eps);
+  const auto length = static_cast<double>(problem.length);
+  T rough = x[0];
+  for (bool first = true;; first = false) {
+    const simd::Sums sums =
+        sum_vectors<T>(problem.length, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>& squares) {
+          simd::fetch_ahead(x + at);
+          const Vector<T> difference = load_some(x + at, count, rough) - rough;
+          sum += difference;
+          squares += difference * difference;
+        });
+    const bool far = sums.first * sums.first > 0.8 * length * sums.second || std::isinf(sums.second);
+    if (!(first && far)) return problem.refined(rough, sums.first, sums.second, eps);
+    rough = static_cast<T>(rough + sums.first / length);
+  }
 }
 
-// Calls `body(at, count, weights, biases)` for the vectors of a row.
+// Calls `body(at, count, weights, biases)` for the vectors of a row. They may overlap, since a part of one is slow to
+// store.
 template <class T, class Body>
 void each_weighted_vector(const Groups<T>& problem, int64_t row, const T* bias, const Body& body) {
-  const int64_t first = row % problem.groups * problem.width, cells = problem.cells;
+  const int64_t first = problem.first_channel(row), cells = problem.cells;
   const T* weight = problem.weight;
   if (cells == 1) {
     return each_vector<T>(0, problem.width, [&](int64_t at, int64_t count) {
@@ -36,8 +41,14 @@ void each_weighted_vector(const Groups<T>& problem, int64_t row, const T* bias, 
   for (int64_t channel = 0; channel < problem.width; ++channel) {
     const Vector<T> weights = simd::splat(problem.weight_of(first + channel));
     const Vector<T> biases = simd::splat(bias == nullptr ? T{} : bias[first + channel]);
-    each_vector<T>(channel * cells, (channel + 1) * cells,
-                   [&](int64_t at, int64_t count) { body(at, count, weights, biases); });
+    const int64_t begin = channel * cells;
+    if (cells < kLanes<T>) {
+      body(begin, cells, weights, biases);
+      continue;
+    }
+    const int64_t last = begin + cells - kLanes<T>;
+    for (int64_t at = begin; at < last; at += kLanes<T>) body(at, kLanes<T>, weights, biases);
+    body(last, kLanes<T>, weights, biases);
   }
 }
 
@@ -46,7 +57,7 @@ template <class T>
 simd::Sums sum_pulls(const Groups<T>& problem, int64_t row, const T* x, const T* gradient, T* weight_sums,
                      T* bias_sums) {
   const Statistics<T> statistics = problem.statistics[row];
-  const int64_t first = row % problem.groups * problem.width;
+  const int64_t first = problem.first_channel(row);
   const auto unit = [&](int64_t at, int64_t count) {
     simd::fetch_ahead(x + at);
     simd::fetch_ahead(gradient + at);
@@ -102,8 +113,8 @@ template <Isa, class T>
   const simd::Sums sums = sum_pulls(problem, row, x, gradient, weight_sums, bias_sums);
   if (input_gradient == nullptr) return;
   const Statistics<T> statistics = problem.statistics[row];
-  const auto length = static_cast<double>(problem.length);
-  const auto mean_pull = static_cast<T>(sums.first / length), mean_along = static_cast<T>(sums.second / length);
+  const double share = 1 / static_cast<double>(problem.length);
+  const auto mean_pull = static_cast<T>(sums.first * share), mean_along = static_cast<T>(sums.second * share);
   T* result = input_gradient + start;
   each_weighted_vector<T>(problem, row, nullptr, [&](int64_t at, int64_t count, Vector<T> weights, Vector<T>) {
     const Vector<T> pull = load_some(gradient + at, count) * weights;

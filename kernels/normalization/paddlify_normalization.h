@@ -5,8 +5,8 @@
  * each run of each sample is brought to mean 0 and variance 1. `weight` and `bias` have `channels` elements, or are
  * NULL.
  *
- * The real tensors of a call have one dtype, except that `statistics` is float32 beside a half type. It is
- * [samples * groups, 2], and the forward call fills it for the backward call. */
+ * No result may share memory with an input. The real tensors of a call have one dtype, except that `statistics` is
+ * float32 beside a half type. It is [samples * groups, 2], and the forward call fills it for the backward call. */
 #ifndef PADDLIFY_NORMALIZATION_H
 #define PADDLIFY_NORMALIZATION_H
 

@@ -44,6 +44,22 @@ template <class T, int Distance = kLanes<T> / 2, class Join>
   }
 }
 
+// The lanes among which shuffles are cheap: those of AVX2 are slow across its two halves.
+template <class T>
+constexpr int kSpan = kIsa == Isa::kAvx2 ? kLanes<T> / 2 : kLanes<T>;
+
+// Each span of the result reads `Stride` spans of memory. This is number `Part` of them.
+template <int Stride, int Part, class T>
+[[gnu::always_inline]] inline Vector<T> load_part(const T* from) {
+#if PADDLIFY_VECTOR_BYTES == 32
+  if constexpr (Stride > 1) {
+    const auto* spans = reinterpret_cast<const __m128i_u*>(from);
+    return reinterpret_cast<Vector<T>>(_mm256_loadu2_m128i(spans + Stride + Part, spans + Part));
+  }
+#endif
+  return simd::load(from + Part * kLanes<T>);
+}
+
 // Completes `found`, which has the wanted elements of the vectors before number `Part`.
 template <class T, int Stride, int Part, int... Lane>
 [[gnu::always_inline]] inline Vector<T> merge_parts(Vector<T> found, const T* from,
@@ -53,10 +69,11 @@ template <class T, int Stride, int Part, int... Lane>
   } else {
     constexpr int kCount = sizeof...(Lane);
     constexpr auto source = [](int lane) {
-      const int part = lane * Stride / kCount, offset = lane * Stride % kCount;
+      const int wanted = lane % kSpan<T> * Stride;
+      const int part = wanted / kSpan<T>, offset = lane - lane % kSpan<T> + wanted % kSpan<T>;
       return part == Part ? kCount + offset : part == 0 && Part == 1 ? offset : lane;
     };
-    const Vector<T> next = simd::load(from + Part * kLanes<T>);
+    const Vector<T> next = load_part<Stride, Part>(from);
     return merge_parts<T, Stride, Part + 1>(shuffled<T, source(Lane)...>(found, next), from, lanes);
   }
 }
@@ -66,7 +83,7 @@ template <int Stride, class T>
 [[gnu::always_inline]] inline Vector<T> load_spaced(const T* from, int64_t stride) {
   constexpr auto kEach = std::make_integer_sequence<int, kLanes<T>>{};
   if constexpr (Stride > 0) {
-    return merge_parts<T, Stride, 1>(simd::load(from), from, kEach);
+    return merge_parts<T, Stride, 1>(load_part<Stride, 0>(from), from, kEach);
   } else {
     return [&]<int... Lane>(std::integer_sequence<int, Lane...>) { return Vector<T>{from[Lane * stride]...}; }
     (kEach);

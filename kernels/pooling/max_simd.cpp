@@ -49,6 +49,37 @@ void store_indices(int64_t* to, Vector<Whole<T>> cells, int64_t count) {
   }
 }
 
+// For windows one cell high: the maxima of those that would start at every cell, of which the real ones are then
+// picked. So cells change lanes only once. Returns the window at which it met the row's end, or perhaps a NaN.
+template <class T, int Stride>
+[[gnu::noinline]] int64_t slide(const Axis width, const T* cells, T* output, int64_t window) {
+  const int64_t reach = width.reach(), last_start = width.size - reach - Stride * kLanes<T> + 1;
+  for (int64_t start = window * Stride - width.padding; start <= last_start; start += Stride * kLanes<T>) {
+    Vector<T> best[Stride], sums[Stride];
+#pragma GCC unroll 4
+    for (int part = 0; part < Stride; ++part) sums[part] = best[part] = simd::load(cells + start + part * kLanes<T>);
+    for (int64_t x = width.dilation; x < reach; x += width.dilation) {
+#pragma GCC unroll 4
+      for (int part = 0; part < Stride; ++part) {
+        const Vector<T> value = simd::load(cells + start + x + part * kLanes<T>);
+        best[part] = value > best[part] ? value : best[part];
+        sums[part] += value;
+      }
+    }
+    T maxima[Stride * kLanes<T>];
+    Vector<T> total{};
+#pragma GCC unroll 4
+    for (int part = 0; part < Stride; ++part) {
+      simd::store(maxima + part * kLanes<T>, best[part]);
+      total += sums[part];
+    }
+    if (simd::any(total != total)) break;  // NOLINT(misc-redundant-expression): true for NaN
+    simd::store(output + window, load_spaced<Stride>(maxima, Stride));
+    window += kLanes<T>;
+  }
+  return window;
+}
+
 // Lanes that fall beside the row read its neighbours, and are then replaced by -inf, which displaces nothing.
 template <class T, int Stride, bool Positions>
 void across_windows(const Windows& windows, const Row<T>& row) {
@@ -59,11 +90,18 @@ void across_windows(const Windows& windows, const Row<T>& row) {
   const int64_t first_row = windows.row_start(zs.begin, ys.begin), last_row = windows.row_start(zs.end - 1, ys.end - 1);
   const Vector<Cell> spacing = lane_numbers<Cell>() * static_cast<Cell>(width.stride);
   for (int64_t window = 0; window < width.count; window += kLanes<T>) {
+    if constexpr (Stride > 0 && !Positions) {
+      if (first_row == last_row && window * Stride >= width.padding) {
+        window = slide<T, Stride>(width, row.plane + first_row, row.output, window);
+        if (window == width.count) break;
+      }
+    }
     const int64_t start = window * width.stride - width.padding, count = std::min(kLanes<T>, width.count - window);
     if (first_row + start < -row.before || last_row + start + width.reach() + kLanes<T> * width.stride > row.after) {
       one_by_one(windows, row, window, window + count);
       continue;
     }
+    const bool at_edge = start < 0 || start + width.reach() + (count - 1) * width.stride > width.size;
     Vector<T> best = simd::splat(kLowest<T>);
     // Where nothing exceeds -inf, the answer is the window's first cell.
     Vector<Cell> cells = spacing + static_cast<Cell>(start);
@@ -76,9 +114,11 @@ void across_windows(const Windows& windows, const Row<T>& row) {
         const int64_t row_start = windows.row_start(z, y);
         for (int64_t x = start; x < start + width.reach(); x += width.dilation) {
           const Vector<Cell> columns = spacing + static_cast<Cell>(x);
-          const auto inside = reinterpret_cast<Vector<Unsigned>>(columns) < static_cast<Unsigned>(width.size);
-          const Vector<T> read = load_spaced<Stride>(row.plane + row_start + x, width.stride);
-          const Vector<T> value = inside ? read : simd::splat(kLowest<T>);
+          Vector<T> value = load_spaced<Stride>(row.plane + row_start + x, width.stride);
+          if (at_edge) {
+            const auto inside = reinterpret_cast<Vector<Unsigned>>(columns) < static_cast<Unsigned>(width.size);
+            value = inside ? value : simd::splat(kLowest<T>);
+          }
           const auto better = displaces(value, best);
           best = better ? value : best;
           if constexpr (Positions) cells = better ? columns + static_cast<Cell>(row_start) : cells;

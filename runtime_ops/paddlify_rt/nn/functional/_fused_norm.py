@@ -3,19 +3,38 @@
 from __future__ import annotations
 
 import math
+from itertools import compress
 from typing import Any
 
+import paddle
+
 from paddlify_rt._core import Tensor, native
-from paddlify_rt._core.gradients import building_higher_order, with_gradient
+from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 from paddlify_rt._kernels import calls
+
+# The channels, the cells of a channel, and the groups of a sample.
+Layout = tuple[int, int, int]
 
 
 def fits(x: Tensor) -> bool:
-    return calls.serves(x) and len(native.eager_shape(x)) <= calls.MOST_AXES and 0 not in native.eager_shape(x)
+    return calls.serves(x) and len(shape := native.eager_shape(x)) <= calls.MOST_AXES and 0 not in shape
+
+
+def ready(x: Tensor, shape: list[int], *parameters: Tensor | None) -> bool:
+    """For an `x` that fits: whether the parameters need neither a check nor a cast."""
+    dtype = x.dtype
+    for parameter in parameters:
+        if parameter is not None and (parameter.dtype is not dtype or list(native.dims(parameter)) != shape):
+            return False
+    return dtype is paddle.float32 or dtype is paddle.float64
+
+
+def _dense(parameter: Tensor | None) -> Tensor | None:
+    return None if parameter is None else calls.dense(parameter)
 
 
 def _differentiable_gradients(
-    grad: Tensor, x: Tensor, weight: Tensor | None, layout: tuple[int, int, int], eps: float
+    grad: Tensor, x: Tensor, weight: Tensor | None, layout: Layout, eps: float
 ) -> list[Tensor]:
     channels, cells, groups = layout
     rows, grad = (tensor.reshape(-1, groups, channels // groups, cells) for tensor in (x, grad))
@@ -26,33 +45,43 @@ def _differentiable_gradients(
     return [across * inverse, (grad * unit).sum((0, 3)), grad.sum((0, 3))]
 
 
-def normalize(
-    x: Tensor, weight: Tensor | None, bias: Tensor | None, layout: tuple[int, int, int], eps: float
-) -> Tensor:
-    """For float32 or float64. `layout` is the channels, the cells of a channel, and the groups of a sample."""
+def forward(x: Tensor, weight: Tensor | None, bias: Tensor | None, layout: Layout, eps: float) -> tuple[Tensor, Tensor]:
+    """The output, and the statistics that `backward` needs."""
     channels, cells, groups = layout
-    statistics = calls.empty([math.prod(native.eager_shape(x)) // (channels * cells) * groups, 2], x)
-    slots = [slot for slot, operand in enumerate((x, weight, bias)) if operand is not None]
-    given = [operand for operand in (x, weight, bias) if operand is not None]
-    wanted = {slot for slot, operand in zip(slots, given) if not operand.stop_gradient}
+    shape = native.eager_shape(x)
+    statistics = calls.empty([math.prod(shape) // (channels * cells) * groups, 2], x)
+    output = calls.empty(shape, x)
+    calls.launch("group_norm", calls.dense(x), _dense(weight), *layout, statistics, _dense(bias), float(eps), output)
+    return output, statistics
 
-    def forward(*operands: Tensor) -> Tensor:
-        found = dict(zip(slots, map(calls.dense, operands)))
-        output = calls.empty(native.eager_shape(found[0]), found[0])
-        calls.launch("group_norm", found[0], found.get(1), *layout, statistics, found.get(2), float(eps), output)
+
+def backward(
+    grad: Tensor, x: Tensor, weight: Tensor | None, layout: Layout, statistics: Tensor, wanted: list[Any]
+) -> list[Any]:
+    """`wanted` has the shapes of the input, the weight and the bias, with None for one that needs no gradient."""
+    results = [None if dims is None else calls.empty(dims, grad) for dims in wanted]
+    calls.launch(
+        "group_norm_backward", calls.dense(x), _dense(weight), *layout, statistics, calls.dense(grad), *results
+    )
+    return results
+
+
+def normalize(x: Tensor, weight: Tensor | None, bias: Tensor | None, layout: Layout, eps: float) -> Tensor:
+    """For float32 or float64."""
+    output, statistics = forward(x, weight, bias, layout, eps)
+    if not needs_gradient(x, weight, bias):
         return output
+    operands = x, weight, bias
+    present = [operand is not None for operand in operands]
+    wanted = [None if each is None or each.stop_gradient else native.eager_shape(each) for each in operands]
 
-    def backward(grad: Tensor, *operands: Tensor) -> Any:
-        found = dict(zip(slots, operands))
+    def gradients(grad: Tensor, saved: Tensor, *parameters: Tensor) -> Any:
+        scale = parameters[0] if present[1] else None
         if building_higher_order():
-            parts = _differentiable_gradients(grad, found[0], found.get(1), layout, eps)
-            results = {slot: parts[slot].reshape(native.eager_shape(found[slot])) for slot in wanted}
+            parts = _differentiable_gradients(grad, saved, scale, layout, eps)
+            results = [None if dims is None else part.reshape(dims) for part, dims in zip(parts, wanted)]
         else:
-            results = {slot: calls.empty(native.eager_shape(found[slot]), grad) for slot in wanted}
-            inputs = calls.dense(found[0]), calls.dense(found[1]) if 1 in found else None
-            calls.launch(
-                "group_norm_backward", *inputs, *layout, statistics, calls.dense(grad), *map(results.get, range(3))
-            )
-        return results[0] if len(slots) == 1 else [results.get(slot) for slot in slots]
+            results = backward(grad, saved, scale, layout, statistics, wanted)
+        return list(compress(results, present)) if parameters else results[0]
 
-    return with_gradient(forward, backward, *given)
+    return with_gradient(lambda *_: output, gradients, *compress(operands, present))

@@ -15,7 +15,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, cast, exporting, kernels, sizes, write
+from paddlify_rt._core import Tensor, autocast, cast, exporting, kernels, native, sizes, write
 from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 
@@ -32,7 +32,7 @@ _LARGEST_KERNEL_EPS = 1e-3
 
 def _widened(x: Tensor, name: str) -> Tensor:
     """Statistics of half-precision input are taken in float32."""
-    if x.dtype in (paddle.float32, paddle.float64):
+    if x.dtype is paddle.float32 or x.dtype is paddle.float64:
         return x
     require_float(x, name)
     return cast(x, paddle.float32)
@@ -219,8 +219,12 @@ def instance_norm(
 def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
-    if -1 not in input.shape and math.prod(input.shape) == num_groups:
-        raise ValueError(f"Expected more than 1 value per channel when training, got input size {list(input.shape)}")
+    shape = list(native.dims(input))
+    if -1 not in shape and math.prod(shape) == num_groups:
+        raise ValueError(f"Expected more than 1 value per channel when training, got input size {shape}")
+    divides = len(shape) > 1 and num_groups > 0 and shape[1] % num_groups == 0
+    if divides and _fused_norm.fits(input) and _fused_norm.ready(input, shape[1:2], weight, bias):
+        return _fused_norm.normalize(input, weight, bias, (shape[1], math.prod(shape[2:]), num_groups), eps)
     return normalize_groups(input, num_groups, weight, bias, eps)
 
 
@@ -233,6 +237,10 @@ def normalize_groups(input: Tensor, num_groups: int, weight: Tensor | None, bias
 
 
 def _trailing_shape(x: Tensor, normalized_shape: Ints) -> list[int]:
+    if isinstance(normalized_shape, (tuple, list)) and len(normalized_shape) == 1:
+        (size,) = normalized_shape
+        if type(size) is int and [size] == list(native.dims(x))[-1:]:
+            return [size]
     rank = len(normalized_shape) if isinstance(normalized_shape, Sequence) else 1
     shape = per_axis(normalized_shape, rank, "normalized_shape") if rank else []
     trailing = list(x.shape)[-rank:]
@@ -267,9 +275,11 @@ def layer_norm(
 ) -> Tensor:
     x = _widened(input, "layer_norm")
     shape = _trailing_shape(x, normalized_shape)
-    weight, bias = _operand(weight, x, shape, "weight"), _operand(bias, x, shape, "bias")
     # A GPU keeps Paddle's own fused kernel.
-    if _fused_norm.fits(x) and on_cpu(x):
+    fused = _fused_norm.fits(x) and on_cpu(x)
+    if not (fused and _fused_norm.ready(x, shape, weight, bias)):
+        weight, bias = _operand(weight, x, shape, "weight"), _operand(bias, x, shape, "bias")
+    if fused:
         return cast(_fused_norm.normalize(x, weight, bias, (math.prod(shape), 1, 1), eps), input.dtype)
     first = x.ndim - len(shape)
     if (
