@@ -29,6 +29,8 @@ target_link_libraries(paddlify_kernels_cuda PRIVATE paddlify_kernel_settings CUD
 target_compile_options(paddlify_kernels_cuda PRIVATE
   -Xcompiler=-O2 --extended-lambda --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra
   $<$<BOOL:${PADDLIFY_WERROR}>:-Werror=all-warnings -Xcompiler=-Werror>)
-target_link_options(paddlify_kernels_cuda PRIVATE "LINKER:--no-undefined")
+# Every conversion packs this library, so it is kept small.
+target_compile_options(paddlify_kernels_cuda PRIVATE -Xfatbin=-compress-all)
+target_link_options(paddlify_kernels_cuda PRIVATE "LINKER:--no-undefined" "LINKER:--strip-all")
 set_target_properties(paddlify_kernels_cuda PROPERTIES
   CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
