@@ -54,7 +54,11 @@ void block_slopes(const T* sample, const T* concentration, const T* total, T* sl
     for (int64_t vector = 0; vector < vectors; ++vector) {
       x[vector] = Formula::slope(static_cast<Region>(region), x[vector], a[vector], all[vector]);
     }
-    for (int64_t place = 0; place < size; ++place) slope[members[region][place]] = x[place / kLanes][place % kLanes];
+    for (int64_t vector = 0; vector < vectors; ++vector) {
+      for (int64_t lane = 0; lane < kLanes && vector * kLanes + lane < size; ++lane) {
+        slope[members[region][vector * kLanes + lane]] = x[vector][lane];
+      }
+    }
   }
 }
 

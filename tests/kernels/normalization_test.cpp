@@ -103,6 +103,14 @@ TEST_P(Normalization, ALargeMeanCostsNoPrecision) {
   EXPECT_TRUE(Near(by_kernels(backend, PADDLIFY_FLOAT32, problem).output, by_definition(problem).output, 1e-6));
 }
 
+TEST_P(Normalization, NorDoesAnOutlierThatComesFirst) {
+  for (const double outlier : {4096.0, 0x1p62}) {
+    Problem problem = random_problem(backend, PADDLIFY_FLOAT32, {1, 1, 600, 1}, false);
+    problem.input[0] = outlier;
+    EXPECT_TRUE(Near(by_kernels(backend, PADDLIFY_FLOAT32, problem).output, by_definition(problem).output, 2e-6));
+  }
+}
+
 TEST_P(Normalization, AnInfinitySpoilsItsOwnGroupOnly) {
   const Problem problem{1, 2, 2, 2, {HUGE_VAL, 1, 3, 3}, Values(4)};
   EXPECT_TRUE(Near(by_kernels(backend, PADDLIFY_FLOAT32, problem).output, {NAN, NAN, 0, 0}, 0));
