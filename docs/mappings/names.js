@@ -6,7 +6,7 @@ const FAMILIES = {
 "torch.BFloat16Tensor runtime",
 "torch.BoolStorage manual",
 "torch.BoolTensor runtime",
-"torch.ByteStorage manual",
+"torch.ByteStorage runtime",
 "torch.ByteTensor runtime",
 "torch.CharStorage manual",
 "torch.CharTensor runtime",

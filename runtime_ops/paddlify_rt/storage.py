@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+import paddle
+
 from ._core import Tensor, views
 from ._core.devices import device
 from ._core.errors import UnsupportedError
@@ -24,6 +29,13 @@ class _Storage:
         # Some views are copies in Paddle, but in torch they all show their root's memory.
         storage._tensor = views.root_of(tensor).data
         return storage
+
+    def _as_vector(self, dtype: DType) -> Tensor:
+        """A tensor on the whole of it."""
+        whole = self._tensor
+        if not whole.is_contiguous() or whole.numel() * whole.element_size() != self.nbytes():
+            raise UnsupportedError("a tensor can be made only on a storage that one contiguous tensor fills")
+        return whole.view(-1).view(dtype)
 
     @property
     def device(self) -> device:
@@ -64,3 +76,22 @@ class TypedStorage(_Storage):
 
     def untyped(self) -> _Storage:
         return UntypedStorage._of(self._tensor)
+
+    def _as_vector(self, dtype: DType) -> Tensor:
+        if dtype != self.dtype:
+            raise RuntimeError(f"expected a storage of {dtype} or an untyped one, but got one of {self.dtype}")
+        return super()._as_vector(dtype)
+
+
+class _OfBytes(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, TypedStorage) and instance.dtype is paddle.uint8 and instance.device.type == "cpu"
+
+
+class ByteStorage(TypedStorage, metaclass=_OfBytes):
+    """Distributed scripts send pickles through it."""
+
+    @classmethod
+    def from_buffer(cls, buffer: Any, byte_order: str | None = None, count: int = -1, offset: int = 0) -> _Storage:
+        """A copy. Single bytes have no order."""
+        return TypedStorage._of(paddle.to_tensor(np.frombuffer(buffer, np.uint8, count, offset).copy(), place="cpu"))

@@ -22,9 +22,9 @@ from .._core.registry import attribute, extend, method, op
 from .._core.sizes import rank, shape_args, sizes
 from .._core.tensors import Eager, Tensor, is_tensor, set_requires_grad
 from .._core.write import assign, point_at, set_data, write
-from ..storage import TypedStorage, UntypedStorage
+from ..storage import ByteStorage, TypedStorage, UntypedStorage
 
-__all__ = ["TypedStorage", "UntypedStorage", "detach", "fill", "fill_", "zero_"]
+__all__ = ["ByteStorage", "TypedStorage", "UntypedStorage", "detach", "fill", "fill_", "zero_"]
 
 
 @op(method=True)

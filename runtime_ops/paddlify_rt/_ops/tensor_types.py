@@ -15,6 +15,7 @@ from .._core.registry import CALL_SITE_METHODS, attribute, extend, method
 from .._core.releases import PADDLE_SIZES
 from .._core.sizes import Size
 from .._core.tensors import TENSOR_TYPES, Composite, Eager, Value, is_tensor
+from ..storage import TypedStorage, UntypedStorage
 from .creation import empty, from_numpy, tensor
 from .layouts import strided
 
@@ -31,7 +32,9 @@ _STEMS = {
 
 
 def _construct(args: tuple[Any, ...], dtype: Any, device: Any) -> Any:
-    """The old constructors take sizes, data, or a tensor to share."""
+    """The old constructors take sizes, data, or a tensor or storage to share."""
+    if len(args) == 1 and isinstance(args[0], (TypedStorage, UntypedStorage)):
+        return move(args[0]._as_vector(dtype), device)
     if len(args) == 1 and is_tensor(args[0]):
         return move(cast(args[0], dtype), device)[...]
     if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], (Size, *PADDLE_SIZES)):

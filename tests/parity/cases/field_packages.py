@@ -50,6 +50,22 @@ def case_storages():
     yield "sizeof", lambda: sys.getsizeof(x.untyped_storage()) - sys.getsizeof(rand(1).untyped_storage())
 
 
+def case_tensors_on_storages():
+    for options in ({}, {"count": 2, "offset": 1}, {"byte_order": "big", "offset": 2}):
+        yield options, lambda: torch.ByteTensor(torch.ByteStorage.from_buffer(b"\x00ab\xff", **options))
+    yield "empty", lambda: torch.ByteTensor(torch.ByteStorage.from_buffer(b""))
+    yield "too short", lambda: raises(lambda: torch.ByteStorage.from_buffer(b"ab", count=3))
+    yield "other dtype", lambda: raises(lambda: torch.FloatTensor(torch.ByteStorage.from_buffer(b"abcd")))
+    yield "kind", lambda: [isinstance(x.storage(), torch.ByteStorage) for x in (rand(2), rand(2).byte())]
+    source = bytearray(b"ab")
+    storage = torch.ByteStorage.from_buffer(source)
+    first, second = torch.ByteTensor(storage), torch.ByteTensor(storage.untyped())
+    first += 1
+    yield "a copy of the buffer, shared by its tensors", lambda: [list(source), second]
+    x = rand(2, 3)
+    yield "whole", lambda: [torch.Tensor(x[1].storage()), x.new(x.storage()), torch.IntTensor(x.untyped_storage())]
+
+
 def case_dlpack_shares_memory():
     x = rand(2, 3)
     from_dlpack(to_dlpack(x)).add_(1)
