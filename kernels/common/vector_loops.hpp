@@ -72,14 +72,20 @@ PADDLIFY_INLINE Sums sum_vectors(int64_t length, const Add& add) {
   for (int64_t begin = 0; begin < length; begin += kRun) {
     const int64_t end = begin + kRun < length ? begin + kRun : length;
     // Two sets of sums, so that an addition need not wait for the last.
-    Vector<T> first[2]{}, second[2]{};
-    int64_t next = begin;
-    for (; next + 2 * kLanes<T> <= end; next += 2 * kLanes<T>) {
-      add(next, kLanes<T>, first[0], second[0]);
-      add(next + kLanes<T>, kLanes<T>, first[1], second[1]);
+    Vector<T> first{}, second{}, odd_first{}, odd_second{};
+    int64_t at = begin;
+    for (; at + 2 * kLanes<T> <= end; at += 2 * kLanes<T>) {
+      add(at, kLanes<T>, first, second);
+      add(at + kLanes<T>, kLanes<T>, odd_first, odd_second);
     }
-    each_vector<T>(next, end, [&](int64_t at, int64_t count) { add(at, count, first[0], second[0]); });
-    const Vector<T, 2> both = both_sums<T>(first[0] + first[1], second[0] + second[1]);
+    first += odd_first;
+    second += odd_second;
+    if (at + kLanes<T> <= end) {
+      add(at, kLanes<T>, first, second);
+      at += kLanes<T>;
+    }
+    if (at < end) add(at, end - at, first, second);
+    const Vector<T, 2> both = both_sums<T>(first, second);
     sums.first += both[0];
     sums.second += both[1];
   }

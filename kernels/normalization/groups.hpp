@@ -25,7 +25,7 @@ struct Statistics {
   // `pull` is the output's gradient times the weight. The two means are over the row: of it, and of it times `unit`.
   template <class V>
   PADDLIFY_PORTABLE V input_gradient(V x, V pull, Real mean_pull, Real mean_along) const {
-    return (pull - mean_pull - unit(x) * mean_along) * inverse_deviation;
+    return (pull - mean_pull - (x - mean) * (inverse_deviation * mean_along)) * inverse_deviation;
   }
 
   Real mean, inverse_deviation;

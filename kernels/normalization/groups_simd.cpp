@@ -8,19 +8,24 @@ namespace {
 using simd::each_vector, simd::kLanes, simd::load_or, simd::load_some, simd::store_some, simd::sum_vectors,
     simd::Vector;
 
+// Out of line, because beside its caller's values the sums do not all stay in AVX2's registers.
+template <class T>
+[[gnu::noinline, gnu::flatten]] simd::Sums sum_differences(const T* x, int64_t length, T from) {
+  return sum_vectors<T>(length, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>& squares) {
+    simd::fetch_ahead(x + at);
+    const Vector<T> difference = load_some(x + at, count, from) - from;
+    sum += difference;
+    squares += difference * difference;
+  });
+}
+
 // One pass, from the first element as the rough mean, unless that proves too far off to keep the precision.
 template <class T>
 Statistics<T> statistics_of(const Groups<T>& problem, const T* x, double eps) {
   const auto length = static_cast<double>(problem.length);
   T rough = x[0];
   for (bool first = true;; first = false) {
-    const simd::Sums sums =
-        sum_vectors<T>(problem.length, [&](int64_t at, int64_t count, Vector<T>& sum, Vector<T>& squares) {
-          simd::fetch_ahead(x + at);
-          const Vector<T> difference = load_some(x + at, count, rough) - rough;
-          sum += difference;
-          squares += difference * difference;
-        });
+    const simd::Sums sums = sum_differences(x, problem.length, rough);
     const bool far = sums.first * sums.first > 0.8 * length * sums.second || std::isinf(sums.second);
     if (!(first && far)) return problem.refined(rough, sums.first, sums.second, eps);
     rough = static_cast<T>(rough + sums.first / length);
@@ -58,16 +63,14 @@ simd::Sums sum_pulls(const Groups<T>& problem, int64_t row, const T* x, const T*
                      T* bias_sums) {
   const Statistics<T> statistics = problem.statistics[row];
   const int64_t first = problem.first_channel(row);
-  const auto unit = [&](int64_t at, int64_t count) {
-    simd::fetch_ahead(x + at);
-    simd::fetch_ahead(gradient + at);
-    return statistics.unit(load_some(x + at, count, statistics.mean));
-  };
   if (problem.cells == 1) {
     const T* weight = problem.weight;
     return sum_vectors<T>(problem.width, [&](int64_t at, int64_t count, Vector<T>& pulls, Vector<T>& alongs) {
       const int64_t channel = first + at;
-      const Vector<T> plain = load_some(gradient + at, count), along = plain * unit(at, count);
+      simd::fetch_ahead(x + at);
+      simd::fetch_ahead(gradient + at);
+      const Vector<T> plain = load_some(gradient + at, count);
+      const Vector<T> along = plain * statistics.unit(load_some(x + at, count, statistics.mean));
       const Vector<T> weights = load_or(weight, channel, count, T{1});
       pulls += plain * weights;
       alongs += along * weights;
@@ -76,18 +79,20 @@ simd::Sums sum_pulls(const Groups<T>& problem, int64_t row, const T* x, const T*
     });
   }
   simd::Sums totals{};
-  for (int64_t channel = first; channel < first + problem.width; ++channel) {
-    const int64_t start = (channel - first) * problem.cells;
-    const simd::Sums own =
-        sum_vectors<T>(problem.cells, [&](int64_t at, int64_t count, Vector<T>& plains, Vector<T>& alongs) {
-          const Vector<T> plain = load_some(gradient + start + at, count);
-          plains += plain;
-          alongs += plain * unit(start + at, count);
-        });
+  const int64_t cells = problem.cells;
+  for (int64_t channel = first; channel < first + problem.width; ++channel, x += cells, gradient += cells) {
+    const simd::Sums own = sum_vectors<T>(cells, [&](int64_t at, int64_t count, Vector<T>& plains, Vector<T>& alongs) {
+      simd::fetch_ahead(x + at);
+      simd::fetch_ahead(gradient + at);
+      const Vector<T> plain = load_some(gradient + at, count);
+      plains += plain;
+      alongs += plain * (load_some(x + at, count, statistics.mean) - statistics.mean);
+    });
+    const double along = own.second * statistics.inverse_deviation;
     bias_sums[channel] += static_cast<T>(own.first);
-    weight_sums[channel] += static_cast<T>(own.second);
+    weight_sums[channel] += static_cast<T>(along);
     totals.first += own.first * problem.weight_of(channel);
-    totals.second += own.second * problem.weight_of(channel);
+    totals.second += along * problem.weight_of(channel);
   }
   return totals;
 }
