@@ -25,7 +25,7 @@ void combine(const Call& call, const Combination& work) {
       before.push_back({sum.left + own.left, sum.right + own.right, sum.result + own.result});
     }
     work.require_counts(before.back());
-    parallel_for(call, blocks, grain_for(kStepsInBlock * (4 + work.width / 4)),
+    parallel_for(call, blocks, grain_for(kStepsInBlock * (4 + work.width / 2)),
                  [&](int64_t begin, int64_t end) { combine_blocks<isa()>(work, before.data(), begin, end); });
   });
 }
