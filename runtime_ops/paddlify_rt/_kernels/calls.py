@@ -61,6 +61,11 @@ def serves(tensor: Tensor) -> bool:
     return dtype is paddle.float32 or dtype is paddle.float64 or (dtype in _HALVES and _device(tensor) != _HOST)
 
 
+def takes(tensor: Tensor) -> bool:
+    """Whether kernels serve this tensor with the axes that it has."""
+    return serves(tensor) and len(native.eager_shape(tensor)) <= MOST_AXES
+
+
 def empty(shape: Sequence[int], like: Tensor, dtype: Any = None) -> Tensor:
     """Uninitialised memory for a result."""
     result = core.eager.ops.empty(list(shape), like.dtype if dtype is None else dtype, place_of(like))

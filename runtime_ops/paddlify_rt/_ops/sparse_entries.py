@@ -41,10 +41,6 @@ def selected(tensor: Tensor, axis: int, index: Tensor) -> Tensor:
     return result.reshape(*shape[:axis], sizes(index)[0], *shape[axis + 1 :]) if exporting() else result
 
 
-def kernels_take(values: Tensor) -> bool:
-    return calls.serves(values) and len(native.dims(values)) <= calls.MOST_AXES
-
-
 def counted(kernel: str, like: Tensor, *arguments: Any) -> int:
     """Runs a kernel whose last argument receives a count."""
     count = calls.empty([1], like, paddle.int64)
@@ -110,14 +106,14 @@ def _moved(kernel: str, adjoint: str, values: Tensor, places: Tensor, count: int
 
 def taken(values: Tensor, places: Tensor) -> Tensor:
     """`values[places]`, with zeros for a place of -1."""
-    if kernels_take(values):
+    if calls.takes(values):
         return _moved("sparse_take", "sparse_add_into", values, places, native.dims(places)[0])
     return selected(rt.cat([values.new_zeros(1, *sizes(values)[1:]), values]), 0, places + 1)
 
 
 def added_into(values: Tensor, places: Tensor, count: Any) -> Tensor:
     """For each of `count` places, the sum of the values that go to it. Those with a place of -1 go nowhere."""
-    if kernels_take(values):
+    if calls.takes(values):
         return _moved("sparse_add_into", "sparse_take", values, places, count)
     terms = cast(values, paddle.int64) if values.dtype == paddle.bool else values
     return cast(rt.index_add(terms.new_zeros(count + 1, *sizes(terms)[1:]), 0, places + 1, terms)[1:], values.dtype)

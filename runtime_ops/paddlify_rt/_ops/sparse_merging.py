@@ -19,7 +19,6 @@ from paddlify_rt._ops.sparse_entries import (
     counted,
     found,
     grouped,
-    kernels_take,
     selected,
     taken,
 )
@@ -123,7 +122,7 @@ def merged(
     rounding_mode: str | None = None,
 ) -> Entries:
     """Only a sum takes `alpha`, or lists that are not coalesced, and only a quotient takes `rounding_mode`."""
-    if kernels_take(left.values) and isinstance(alpha, numbers.Real) and rounding_mode is None:
+    if calls.takes(left.values) and isinstance(alpha, numbers.Real) and rounding_mode is None:
         coordinates, values = _by_kernel(left, right, shape, operation, float(alpha))
     else:
         coordinates, first, second = _paired(left, right, shape, operation)

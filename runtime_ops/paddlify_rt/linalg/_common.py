@@ -21,8 +21,6 @@ from paddlify_rt._kernels import calls
 
 _REAL_PARTS = {paddle.complex64: paddle.float32, paddle.complex128: paddle.float64}
 _MATRIX_TYPES = (paddle.float32, paddle.float64, *_REAL_PARTS)
-# The most axes that a kernel takes. Batch axes are merged beyond it.
-KERNEL_RANK = calls.MOST_AXES
 
 Tensors = Sequence[Any]
 

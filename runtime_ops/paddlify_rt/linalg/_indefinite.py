@@ -13,7 +13,7 @@ from paddlify_rt._core.dtypes import INTEGER, KIND
 from paddlify_rt._core.gradients import without_derivative
 from paddlify_rt._core.sizes import broadcast_sizes, rank
 from paddlify_rt._kernels import calls
-from paddlify_rt.linalg._common import KERNEL_RANK, Tensors, check_kernel_matrix, is_empty
+from paddlify_rt.linalg._common import Tensors, check_kernel_matrix, is_empty
 from paddlify_rt.linalg._triangular import check_status, no_failures
 
 _LdlFactor = named_result("linalg_ldl_factor", "LD pivots")
@@ -30,7 +30,7 @@ def _factor(A: Tensor, hermitian: bool) -> Tensors:
     shape = sizes(A)
     if is_empty(A):
         return A.new_zeros(shape), A.new_zeros(shape[:-1], dtype=paddle.int32), no_failures(A)
-    if len(shape) > KERNEL_RANK:
+    if len(shape) > calls.MOST_AXES:
         results = _factor(A.detach().flatten(0, -3), hermitian)
         return [result.reshape(shape[: len(shape) - place]) for place, result in enumerate(results)]
     if not calls.reaches(A):
@@ -82,7 +82,7 @@ def _solve(LD: Tensor, pivots: Tensor, B: Tensor, hermitian: bool) -> Tensor:
         LD, pivots, B = _spread(LD, batch, 2), _spread(pivots, batch, 1), _spread(B, batch, 2)
     if is_empty(B):
         return B.new_zeros(sizes(B))
-    if B.ndim > KERNEL_RANK:
+    if B.ndim > calls.MOST_AXES:
         LD, pivots, flat = (x.detach().reshape(-1, *sizes(x)[-axes:]) for x, axes in ((LD, 2), (pivots, 1), (B, 2)))
         return _solve(LD, pivots, flat, hermitian).reshape(sizes(B))
     return (_solve_by_kernel if by_kernel else _composition().solve)(LD, pivots, B, hermitian)

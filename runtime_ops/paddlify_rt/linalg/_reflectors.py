@@ -13,7 +13,6 @@ from paddlify_rt._core import Tensor, op, sizes
 from paddlify_rt._core.gradients import building_higher_order, with_gradient
 from paddlify_rt._kernels import calls
 from paddlify_rt.linalg._common import (
-    KERNEL_RANK,
     Tensors,
     adjoint,
     check_kernel_matrix,
@@ -79,7 +78,7 @@ def _backward(grad: Tensor, *inputs: Tensor, left: bool, transpose: bool) -> Ten
 def _reflected(packed: Tensor, tau: Tensor, other: Tensor, left: bool, transpose: bool) -> Tensor:
     if is_empty(tau) or is_empty(other):
         return other + independent_of(other.new_zeros(()), packed, tau)
-    if other.ndim > KERNEL_RANK:
+    if other.ndim > calls.MOST_AXES:
         flat = packed.flatten(0, -3), tau.flatten(0, -2), other.flatten(0, -3)
         return _reflected(*flat, left, transpose).reshape(sizes(other))
     if not calls.reaches(other):

@@ -215,7 +215,7 @@ def silu(input: Tensor, inplace: bool = False) -> Tensor:
     if rt.is_complex(input):
         return _result(input, input * rt.sigmoid(input), inplace)
     require_float(input, "silu")
-    if calls.serves(input) and input.ndim <= calls.MOST_AXES:
+    if calls.takes(input):
         return _result(input, with_gradient(partial(_by_kernel, "silu"), _silu_backward, input), inplace)
     # The gradient of Paddle's kernel is NaN below about -88.
     output = input * _C_ops.sigmoid(input) if needs_gradient(input) else _C_ops.silu(input)

@@ -19,14 +19,10 @@ _REDUCTIONS = {"none": 0, "mean": 1, "sum": 2}
 
 def fits(input: Tensor, target: Tensor, weight: Tensor | None, reduction: str) -> bool:
     """False for malformed arguments too, which the composed form has the errors for."""
-    if not (calls.serves(input) and calls.reaches(target) and target.dtype is paddle.int64):
+    if not (calls.takes(input) and calls.reaches(target) and target.dtype is paddle.int64):
         return False
     shape = list(native.eager_shape(input))
-    if (
-        not 2 <= len(shape) <= calls.MOST_AXES
-        or 0 in shape
-        or list(native.eager_shape(target)) != shape[:1] + shape[2:]
-    ):
+    if len(shape) < 2 or 0 in shape or list(native.eager_shape(target)) != shape[:1] + shape[2:]:
         return False
     # Under a GPU's autocast the loss of half-precision scores is float32.
     if input.element_size() == 2 and _autocast_active():

@@ -6,8 +6,6 @@ import math
 from itertools import compress
 from typing import Any
 
-import paddle
-
 from paddlify_rt._core import Tensor, native
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
 from paddlify_rt._kernels import calls
@@ -17,16 +15,7 @@ Layout = tuple[int, int, int]
 
 
 def fits(x: Tensor) -> bool:
-    return calls.serves(x) and len(shape := native.eager_shape(x)) <= calls.MOST_AXES and 0 not in shape
-
-
-def ready(x: Tensor, shape: list[int], *parameters: Tensor | None) -> bool:
-    """For an `x` that fits: whether the parameters need neither a check nor a cast."""
-    dtype = x.dtype
-    for parameter in parameters:
-        if parameter is not None and (parameter.dtype is not dtype or list(native.dims(parameter)) != shape):
-            return False
-    return dtype is paddle.float32 or dtype is paddle.float64
+    return calls.takes(x) and 0 not in native.eager_shape(x)
 
 
 def _dense(parameter: Tensor | None) -> Tensor | None:

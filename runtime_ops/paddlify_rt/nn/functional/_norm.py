@@ -39,8 +39,8 @@ def _widened(x: Tensor, name: str) -> Tensor:
 
 
 def _operand(values: Tensor | None, x: Tensor, shape: list[int], name: str) -> Tensor | None:
-    if values is None:
-        return None
+    if values is None or (values.dtype is x.dtype and list(native.dims(values)) == shape):
+        return values
     if list(values.shape) != shape and -1 not in shape:
         if len(shape) > 1 or math.prod(values.shape) != shape[0]:
             raise RuntimeError(f"Expected {name} of shape {shape}, but got {list(values.shape)}")
@@ -120,9 +120,10 @@ def _track(running: Tensor | None, latest: Tensor, momentum: float) -> None:
 
 
 def _channel_operands(x: Tensor, **named: Tensor | None) -> list[Tensor | None]:
-    if x.ndim < 2:
+    channels = list(native.dims(x))[1:2]
+    if not channels:
         raise RuntimeError(f"Expected input with at least 2 dimensions, but got {x.ndim}")
-    return [_operand(values, x, [x.shape[1]], name) for name, values in named.items()]
+    return [_operand(values, x, channels, name) for name, values in named.items()]
 
 
 def _unbiased(variance: Tensor, count: int | Tensor) -> Tensor:
@@ -222,17 +223,15 @@ def group_norm(
     shape = list(native.dims(input))
     if -1 not in shape and math.prod(shape) == num_groups:
         raise ValueError(f"Expected more than 1 value per channel when training, got input size {shape}")
-    divides = len(shape) > 1 and num_groups > 0 and shape[1] % num_groups == 0
-    if divides and _fused_norm.fits(input) and _fused_norm.ready(input, shape[1:2], weight, bias):
-        return _fused_norm.normalize(input, weight, bias, (shape[1], math.prod(shape[2:]), num_groups), eps)
     return normalize_groups(input, num_groups, weight, bias, eps)
 
 
 def normalize_groups(input: Tensor, num_groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
     x = _widened(input, "group_norm")
     weight, bias = _channel_operands(x, weight=weight, bias=bias)
-    if num_groups < 1 or (x.shape[1] != -1 and x.shape[1] % num_groups):
-        raise RuntimeError(f"Expected the {x.shape[1]} channels to be divisible by num_groups={num_groups}")
+    channels = native.dims(x)[1]
+    if num_groups < 1 or (channels != -1 and channels % num_groups):
+        raise RuntimeError(f"Expected the {channels} channels to be divisible by num_groups={num_groups}")
     return cast(_normalized_groups(x, num_groups, weight, bias, eps), input.dtype)
 
 
@@ -275,11 +274,9 @@ def layer_norm(
 ) -> Tensor:
     x = _widened(input, "layer_norm")
     shape = _trailing_shape(x, normalized_shape)
+    weight, bias = _operand(weight, x, shape, "weight"), _operand(bias, x, shape, "bias")
     # A GPU keeps Paddle's own fused kernel.
-    fused = _fused_norm.fits(x) and on_cpu(x)
-    if not (fused and _fused_norm.ready(x, shape, weight, bias)):
-        weight, bias = _operand(weight, x, shape, "weight"), _operand(bias, x, shape, "bias")
-    if fused:
+    if _fused_norm.fits(x) and on_cpu(x):
         return cast(_fused_norm.normalize(x, weight, bias, (math.prod(shape), 1, 1), eps), input.dtype)
     first = x.ndim - len(shape)
     if (
