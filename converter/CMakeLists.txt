@@ -21,7 +21,10 @@ endfunction()
 file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/mappings/*.json)
 set(reference_files ${rule_files})
 list(FILTER reference_files INCLUDE REGEX "^mappings/reference/")
-list(REMOVE_ITEM rule_files mappings/schema.json ${reference_files})
+set(cpp_rule_files ${rule_files})
+list(FILTER cpp_rule_files INCLUDE REGEX "^mappings/cpp/")
+list(REMOVE_ITEM rule_files mappings/schema.json ${reference_files} ${cpp_rule_files})
+embed_files(builtin_cpp_rule_files rules/rule_loader.h ${cpp_rule_files})
 embed_files(builtin_rule_files rules/rule_loader.h ${rule_files})
 embed_files(documentation_files docs/embedded_files.h ${reference_files} converter/docs/assets/search.js
   converter/docs/assets/site.css docs/diagnostics.md docs/diagnostics.zh-CN.md)
@@ -31,10 +34,13 @@ add_library(paddlify_converter STATIC
   text/strings.cpp
   text/unified_diff.cpp
   rules/call_template.cpp
+  rules/cpp_rules.cpp
   rules/rule_loader.cpp
   rules/rule_set.cpp
   rules/signature.cpp
   builtin_rule_files.cpp
+  builtin_cpp_rule_files.cpp
+  cpp/exchange.cpp
   python/api_uses.cpp
   python/file_rewrite.cpp
   python/import_statements.cpp
@@ -51,12 +57,16 @@ add_library(paddlify_converter STATIC
   python/value_kinds.cpp
   report/json_report.cpp
   report/text_report.cpp
+  project/build_files.cpp
   project/bundling.cpp
   project/conversion.cpp
+  project/cpp_sources.cpp
   project/dependencies.cpp
+  project/edited_file.cpp
   project/files.cpp
   project/manifest.cpp
   project/output_folder.cpp
+  project/processes.cpp
   project/requirements.cpp
   project/runtime_package.cpp
   project/source_tree.cpp)
@@ -66,8 +76,11 @@ target_link_libraries(paddlify_converter
   PUBLIC paddlify_warnings Threads::Threads
   PRIVATE tree_sitter nlohmann_json::nlohmann_json ZLIB::ZLIB OpenSSL::Crypto)
 
+add_subdirectory(cpp)
+
 add_library(paddlify_docs STATIC
   docs/catalog.cpp
+  docs/cpp_reference.cpp
   docs/entry.cpp
   docs/example.cpp
   docs/explain.cpp

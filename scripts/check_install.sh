@@ -5,6 +5,8 @@
 source "$(dirname "$0")/setup.sh"
 
 need_build_tools
+need_packages python3-dev
+need_llvm
 checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -36,8 +38,12 @@ for route in "${routes[@]}"; do
     "$route/bin/paddlify" check "$example" "$route-out" --torch-python "$checkout/.envs/torch/bin/python" --steps 3 \
       --html "$route.html" -- train.py
     "$route/bin/python" -m paddlify check --rules --torch-python "$checkout/.envs/torch/bin/python"
+    "$route/bin/paddlify" convert "$checkout/tests/extensions/fixtures/small" -o "$route-extension" \
+      --python "$checkout/.envs/torch/bin/python" | (! grep warning)
+    "$route/bin/pip" install --quiet --no-build-isolation "./$route-extension"
+    "$route/bin/python" -c 'import paddlify_rt as rt, smooth; assert smooth.smooth(rt.ones(1, 2)).tolist() == [[1, 1.5]]'
   else
-    echo "$route: paddlify check was not tried; scripts/test.sh installs the torch that it needs"
+    echo "$route: paddlify check and the extension were not tried; scripts/test.sh installs the torch that it needs"
   fi
 
   # A bare host gets Paddle and the runtime from the output's own requirements.

@@ -33,6 +33,12 @@ need_build_tools() {
   fi
 }
 
+# For the C++ front end. Where the distribution has no such release, the build goes without it.
+need_llvm() {
+  need_packages libzstd-dev
+  need_packages llvm-22-dev libclang-22-dev || echo "SKIPPED: the C++ front end, since LLVM 22 cannot be installed"
+}
+
 # need_environment NAME REQUIREMENT...: makes .envs/NAME and installs into it.
 need_environment() {
   local folder=".envs/$1"
@@ -54,7 +60,8 @@ need_browser() {
 # Converted code runs in .envs/paddle, which has no torch; expected numbers come from .envs/torch.
 need_test_setup() {
   need_build_tools
-  need_packages libgtest-dev liblapack3 ccache
+  need_packages libgtest-dev liblapack3 ccache python3-dev
+  need_llvm
   need_environment paddle paddlepaddle pip setuptools scikit-build-core pytest pytest-xdist ruff mypy jsonschema \
     einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx playwright graphviz pydot
   need_environment torch torch torchvision timm transformers vit-pytorch x-transformers vector-quantize-pytorch \

@@ -24,16 +24,26 @@ std::variant<Arguments, LookupArguments, ExitCode> parse_arguments(int argc, cha
 
   convert->add_option("-o,--output", request.output, "A new or empty folder, or an earlier output")->type_name("OUT");
   convert->add_flag("--bundle", request.bundle, "Unpack the runtime into the output, so that nothing needs installing");
-  convert->add_flag("--diff", diff, "Print the changes to Python files as a patch, and write nothing");
+  convert->add_flag("--diff", diff, "Print the changes to source files as a patch, and write nothing");
   for (CLI::App* command : {convert, scan}) {
     // Each occurrence takes one value, so that SRC may follow it.
     const auto add_list = [&](const char* name, std::vector<std::string>& values, const char* type, const char* help) {
       return command->add_option(name, values, help)->type_name(type)->allow_extra_args(false);
     };
-    command->add_option("SRC", request.source, "A project folder, or one Python file")->required()->type_name("");
+    command->add_option("SRC", request.source, "A project folder, or one source file")->required()->type_name("");
     add_list("--with", request.packages, "PKG,...", "Also convert these installed packages")->delimiter(',');
-    command->add_option("--python", request.python, "The interpreter that has the --with packages")
+    command
+        ->add_option("--python", request.python,
+                     "The interpreter that has the --with packages, and torch for its C++ headers")
         ->type_name("PYTHON");
+    add_list("-I", request.include_folders, "DIR", "Also look for C++ headers here; may be repeated")
+        ->check(CLI::Validator(CLI::ExistingDirectory).description(""));
+    add_list("-D", request.definitions, "NAME[=VALUE]", "Define a macro while reading C++; may be repeated");
+    command
+        ->add_option("-p", request.compile_commands,
+                     "A compile_commands.json, or its folder, with each C++ file's flags")
+        ->type_name("PATH")
+        ->check(CLI::Validator(CLI::ExistingPath).description(""));
     add_list("--rules", request.rule_files, "FILE", "Add or override rules; may be repeated");
     add_list("--exclude", request.excludes, "GLOB", "Leave out matching files and folders; may be repeated");
     command->add_option("--output-format", format, "The form of the report")->check(CLI::IsMember({"text", "json"}));
@@ -45,7 +55,7 @@ std::variant<Arguments, LookupArguments, ExitCode> parse_arguments(int argc, cha
   LookupArguments lookup;
   std::string language = "en";
   bool check = false;
-  explain->add_option("NAME", lookup.query, "Such as torch.max, F.relu, Tensor.view or API001")
+  explain->add_option("NAME", lookup.query, "Such as torch.max, F.relu, Tensor.view, at::zeros or API001")
       ->required()
       ->type_name("");
   explain->add_option("--lang", language, "The language")->check(CLI::IsMember({"en", "zh"}));

@@ -44,6 +44,12 @@ std::string find_package(const char* variable, [[maybe_unused]] std::string_view
 
 std::string find_runtime() { return find_package("PADDLIFY_RUNTIME", "runtime_ops", "paddlify_rt"); }
 
+std::string find_cpp_front_end() {
+  if (const char* chosen = std::getenv("PADDLIFY_CPP")) return chosen;
+  if (std::string sibling = executable_folder() + "/paddlify-cpp"; is_file(sibling)) return sibling;
+  return installed_package("paddlify") + "/front_end/paddlify-cpp";
+}
+
 std::string default_python() {
   if (const char* chosen = std::getenv("PADDLIFY_PYTHON")) return chosen;
   if (std::string sibling = executable_folder() + "/python3"; is_file(sibling)) return sibling;

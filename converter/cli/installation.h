@@ -8,6 +8,9 @@ namespace paddlify {
 // The paddlify_rt folder that came with this executable; empty if there is none.
 std::string find_runtime();
 
+// Where paddlify-cpp is, if it was built.
+std::string find_cpp_front_end();
+
 // The interpreter of the environment that paddlify is installed in, if it has one.
 std::string default_python();
 

@@ -28,6 +28,7 @@ void print(std::FILE* stream, std::string_view text) {
 ExitCode run(Arguments arguments) {
   Request& request = arguments.request;
   request.runtime = find_runtime();
+  request.cpp_front_end = find_cpp_front_end();
   if (request.python.empty()) request.python = default_python();
   if (request.jobs == 0) request.jobs = usable_cores();
   const Result result = run_conversion(request, [&](std::string_view stage) {

@@ -34,6 +34,7 @@ std::string_view top_module(std::string_view name) {
 
 Catalog::Catalog(std::string_view api, std::string_view evidence, const std::vector<RuleFile>& user_files) {
   for (const RuleFile& file : builtin_rule_files()) load_rules(file, rules_);
+  for (const RuleFile& file : builtin_cpp_rule_files()) load_rules(file, rules_);
   for (const RuleFile& file : user_files) {
     load_rules(file, rules_);
     load_rules(file, user_rules_);

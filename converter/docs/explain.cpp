@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "docs/cpp_reference.h"
 #include "docs/embedded_files.h"
 
 namespace paddlify {
@@ -132,15 +133,20 @@ std::string near_names(const Catalog& catalog, std::string_view query) {
   return text;
 }
 
-std::string explain_name(const Catalog& catalog, const std::string& name, Wording say) {
-  std::string text = concat({name, " [", say(catalog.outcome(name)), "]\n"});
-  for (const Fact& fact : facts_about(catalog, name, say)) {
+std::string laid_out(const std::vector<Fact>& facts) {
+  std::string text;
+  for (const Fact& fact : facts) {
     std::string lines;
     for (const Line& line : fact.lines) {
       lines += concat({line.code, line.code.empty() || line.prose.empty() ? "" : "  ", line.prose, "\n"});
     }
     text += labelled(fact.label, lines);
   }
+  return text;
+}
+
+std::string explain_name(const Catalog& catalog, const std::string& name, Wording say) {
+  std::string text = concat({name, " [", say(catalog.outcome(name)), "]\n", laid_out(facts_about(catalog, name, say))});
   const Example example = example_of(catalog, name);
   text += labelled(say("Before", "转换前"), example.before) + labelled(say("After", "转换后"), example.after);
   std::string others;
@@ -159,6 +165,9 @@ std::string explain(const Catalog& catalog, std::string_view query, Language lan
   if (std::string text = explain_code(query, say); !text.empty()) return text;
   const std::string spelled = spelled_out(query);
   if (const std::string name = resolve(catalog, spelled); !name.empty()) return explain_name(catalog, name, say);
+  if (const auto facts = facts_about_cpp(catalog.rules().cpp, query, say); !facts.empty()) {
+    return concat({printable(query), " [C++]\n", laid_out(facts)});
+  }
   const std::string near = near_names(catalog, spelled);
   throw UserError(concat({say("no API or diagnostic code is named '", "没有这个 API 或诊断代码：'"), query, "'",
                           near.empty() ? "" : say("; near names: ", "；相近的名字："), near}));

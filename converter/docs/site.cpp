@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "docs/cpp_reference.h"
 #include "docs/embedded_files.h"
 #include "docs/entry.h"
 
@@ -9,6 +10,7 @@ namespace paddlify {
 namespace {
 
 constexpr std::string_view kIndex = "index";
+constexpr std::string_view kCppPage = "cpp";
 constexpr std::array kOutcomes{Outcome::Native, Outcome::Runtime, Outcome::Inert, Outcome::Manual};
 
 struct Item {
@@ -83,6 +85,8 @@ class Pages {
       for (const Item& item : family.items) body += entry(item);
       site[file_of(family.name)] = page(family.name, title_of(family), body);
     }
+    site[file_of(kCppPage)] =
+        page(kCppPage, cpp_title(), "<dl>" + rows(cpp_reference(catalog_.rules().cpp, say)) + "</dl>\n");
   }
 
  private:
@@ -91,6 +95,8 @@ class Pages {
   std::string title_of(const Family& family) const {
     return family.name == kOtherFamily ? say("other names", "其他名字") : family.name;
   }
+
+  std::string cpp_title() const { return say("C++ and CUDA", "C++ 与 CUDA"); }
 
   std::string badge(Outcome outcome) const {
     return concat({"<b class=", class_of(outcome), ">", say(outcome), "</b>"});
@@ -113,21 +119,27 @@ class Pages {
     for (const Family& family : families_) {
       text += family.name == name ? element("strong", title_of(family)) : link(file_of(family.name), title_of(family));
     }
+    text += name == kCppPage ? element("strong", cpp_title()) : link(file_of(kCppPage), cpp_title());
     return concat({text, "</nav>\n<main>", element("h1", title), "\n", body, "</main>\n"});
   }
 
-  std::string entry(const Item& item) const {
-    std::string text =
-        concat({"<h2 id=\"", escaped(item.name), "\">", escaped(item.name), " ", badge(item.outcome), "</h2><dl>"});
-    for (const Fact& fact : facts_about(catalog_, item.name, say)) {
+  static std::string rows(const std::vector<Fact>& facts) {
+    std::string text;
+    for (const Fact& fact : facts) {
       text += "<dt>" + escaped(fact.label);
       for (const Line& line : fact.lines) {
         text += concat({"<dd>", line.code.empty() ? "" : element("code", line.code),
                         line.code.empty() || line.prose.empty() ? "" : " ", escaped(line.prose)});
       }
     }
-    return concat({text, "<dt>", say("Before, after", "转换前后"), "<dd class=pair>",
-                   element("pre", trim(item.example.before)), element("pre", trim(item.example.after)), "</dl>\n"});
+    return text;
+  }
+
+  std::string entry(const Item& item) const {
+    return concat({"<h2 id=\"", escaped(item.name), "\">", escaped(item.name), " ", badge(item.outcome), "</h2><dl>",
+                   rows(facts_about(catalog_, item.name, say)), "<dt>", say("Before, after", "转换前后"),
+                   "<dd class=pair>", element("pre", trim(item.example.before)),
+                   element("pre", trim(item.example.after)), "</dl>\n"});
   }
 
   static std::string count_cells(const OutcomeCounts& counts) {

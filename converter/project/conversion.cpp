@@ -5,7 +5,9 @@
 #include <numeric>
 #include <tuple>
 
+#include "project/build_files.h"
 #include "project/bundling.h"
+#include "project/cpp_sources.h"
 #include "project/dependencies.h"
 #include "project/output_folder.h"
 #include "project/requirements.h"
@@ -22,19 +24,8 @@ namespace {
 constexpr std::string_view kProjectRoot = "project";
 constexpr std::string_view kPackageRoot = "packages";
 
-struct PythonFile {
-  const std::string* path;
-  Entry* entry;
-  std::string source;
+struct PythonFile : EditedFile {
   std::unique_ptr<Module> module;  // Null if it could not be read or parsed.
-  std::vector<MappedEdit> edits;
-  std::vector<Diagnostic> diagnostics;
-  decltype(Translation::uses) uses;
-
-  void report(Code code, const LineIndex& lines, Offset offset, std::string message) {
-    diagnostics.push_back(
-        {code, *path, std::move(message), lines.line_of(offset), lines.column_of(offset), entry->package});
-  }
 };
 
 RuleSet load_all_rules(const std::vector<std::string>& user_files) {
@@ -54,13 +45,8 @@ bool is_python(const std::string& path, const Entry& entry) {
 // Kinds of file that can depend on torch, and that are only copied.
 bool may_name_torch(std::string_view path) {
   const auto name = last_part(path, '/');
-  return is_one_of(last_part(name), {"ipynb", "pyx", "cpp", "cc", "cxx", "cu", "h", "hpp", "cuh"}) ||
+  return is_one_of(last_part(name), {"ipynb", "pyx", "mm", "hip", "sycl"}) ||
          is_one_of(name, {"pyproject.toml", "setup.cfg", "environment.yml", "environment.yaml", "Pipfile"});
-}
-
-// C++ can use torch's tensors through the headers of ATen and c10 alone.
-bool names_torch(std::string_view text) {
-  return contains_word(text, kTorch) || contains(text, "ATen/") || contains(text, "c10/");
 }
 
 class Conversion {
@@ -86,10 +72,24 @@ class Conversion {
     for (auto& [path, entry] : tree_) {
       if (entry.type == Entry::Type::Folder) continue;
       if (entry.type == Entry::Type::File && is_python(path, entry)) {
-        files_.push_back({&path, &entry});
+        files_.push_back({{&path, &entry}});
       } else {
-        note_other_file(path, entry);
+        ++tally_of(entry).other_files;
       }
+    }
+  }
+
+  void translate_cpp() {
+    std::vector<EditedFile> candidates;
+    for (auto& [path, entry] : tree_) {
+      if (entry.type == Entry::Type::File && is_cpp_file(path)) candidates.push_back({&path, &entry});
+    }
+    other_files_ = convert_cpp_files(std::move(candidates), request_);
+    for (const EditedFile& file : other_files_) {
+      Tally& tally = tally_of(*file.entry);
+      ++tally.cpp_files;
+      --tally.other_files;
+      builds_extension_ |= file.entry->package.empty();
     }
   }
 
@@ -111,15 +111,24 @@ class Conversion {
     }
     const ProjectIndex index(modules, {project_location_, project_location_ + "/src", std::string(kPackageRoot)},
                              rules_);
-    uses_torch_ = index.uses_torch();
+    uses_torch_ = index.uses_torch() || builds_extension_;
     parallel_for(files_.size(), request_.jobs, [&](size_t i) { translate(files_[order_[i]], index); });
-    for (const PythonFile& file : files_) tally(file);
+    for (const PythonFile& file : files_) {
+      Tally& tally = tally_of(*file.entry);
+      ++tally.python_files;
+      if (!file.edits.empty()) ++tally.changed_files;
+      if (is_prepared(file)) setup_scripts_.insert(*file.path);
+    }
+    for (auto& [path, entry] : tree_) {
+      if (entry.type == Entry::Type::File && entry.package.empty()) translate_other_file(path, entry);
+    }
+    for (const EditedFile* file : all_files()) add_to_report(*file);
   }
 
   void diff() {
-    for (const PythonFile& file : files_) {
-      if (file.edits.empty() || !file.entry->package.empty()) continue;
-      result_.diff += unified_diff(*file.path, file.source, file.entry->content.value_or(""), file.edits);
+    for (const EditedFile* file : all_files()) {
+      if (file->edits.empty() || !file->entry->package.empty()) continue;
+      result_.diff += unified_diff(*file->path, file->source, file->entry->content.value_or(""), file->edits);
     }
   }
 
@@ -131,8 +140,8 @@ class Conversion {
     }
     add_support_packages();
     std::vector<FileMap> maps;
-    for (const PythonFile& file : files_) {
-      if (!file.edits.empty()) maps.push_back({*file.path, &file.edits});
+    for (const EditedFile* file : all_files()) {
+      if (!file->edits.empty()) maps.push_back({*file->path, &file->edits});
     }
     tree_[concat({kSupportFolder, "/source_map.json"})] = {.content = render_source_map(maps)};
     write_output_folder(output_, tree_, request_.jobs, result_.report.diagnostics);
@@ -154,13 +163,29 @@ class Conversion {
     return entry.package.empty() ? result_.report.project : result_.report.packages[entry.package];
   }
 
-  void note_other_file(const std::string& path, const Entry& entry) {
-    ++tally_of(entry).other_files;
-    if (entry.type != Entry::Type::File || !entry.package.empty()) return;
-    if (links_libtorch(path, entry)) {
+  std::vector<const EditedFile*> all_files() const {
+    std::vector<const EditedFile*> all;
+    all.reserve(files_.size() + other_files_.size());
+    for (const EditedFile& file : files_) all.push_back(&file);
+    for (const EditedFile& file : other_files_) all.push_back(&file);
+    return all;
+  }
+
+  static bool is_prepared(const PythonFile& file) {
+    return std::any_of(file.edits.begin(), file.edits.end(),
+                       [](const MappedEdit& edit) { return edit.rule == kSetupRule; });
+  }
+
+  void translate_other_file(const std::string& path, Entry& entry) {
+    const bool is_packaging = is_one_of(last_part(path, '/'), {"pyproject.toml", "setup.cfg"}) &&
+                              setup_scripts_.contains(join_name(parent_of(path, '/'), "setup.py", '/'));
+    if (is_packaging || (builds_extension_ && is_cmake_file(path))) {
+      EditedFile& file = other_files_.emplace_back(EditedFile{&path, &entry, read_file(entry.origin)});
+      is_packaging ? convert_packaging_file(file) : convert_cmake_file(file);
+    } else if (links_libtorch(path, entry)) {
       result_.report.diagnostics.push_back(
           {code::kCompiledExtension, path, "compiled against libtorch, so it will not load"});
-    } else if (may_name_torch(path) && names_torch(read_file(entry.origin))) {
+    } else if (may_name_torch(path) && contains_word(read_file(entry.origin), kTorch)) {
       result_.report.diagnostics.push_back({code::kNotConverted, path, "names torch, and is copied unchanged"});
     }
   }
@@ -186,21 +211,17 @@ class Conversion {
       for (Finding& finding : translation.findings)
         file.report(finding.code, lines, finding.offset, std::move(finding.message));
     }
-    if (translation.edits.empty()) return;
-    try {
-      const std::string& text = file.entry->content.emplace(apply_edits(file.source, translation.edits));
-      file.edits = map_edits(file.source, text, translation.edits);
-    } catch (const EditConflict& conflict) {
-      file.report(code::kInternalError, LineIndex(file.source), conflict.offset,
-                  "two edits overlap, which is a bug in paddlify; the file is copied unchanged");
+    if (file.entry->package.empty() && (builds_extension_ || !translation.edits.empty())) {
+      // First, since insertions at one place keep their order.
+      if (auto edit = prepare_setup_script(*file.path, *file.module))
+        translation.edits.insert(translation.edits.begin(), std::move(*edit));
     }
+    file.apply(std::move(translation.edits));
   }
 
-  void tally(const PythonFile& file) {
+  void add_to_report(const EditedFile& file) {
     Report& report = result_.report;
     Tally& tally = tally_of(*file.entry);
-    ++tally.python_files;
-    if (!file.edits.empty()) ++tally.changed_files;
     for (const auto& [name, counts] : file.uses) {
       tally.uses += counts;
       if (file.entry->package.empty()) report.uses[name] += counts;
@@ -232,6 +253,7 @@ class Conversion {
       } else {
         wheel = add_runtime_wheel(request_.runtime, request_.jobs, tree_);
       }
+      for (const std::string& script : setup_scripts_) add_build_support(script, request_.runtime, tree_);
       rewrite_requirements(tree_, wheel, dependencies_, rules_, result_.report.diagnostics);
     }
     if (!packages.empty()) add_forwarding_modules(script_folders(), packages, tree_);
@@ -245,7 +267,10 @@ class Conversion {
   std::vector<Dependency> dependencies_;
   std::vector<PythonFile> files_;
   std::vector<size_t> order_;
+  std::vector<EditedFile> other_files_;  // C++, and the files that build it.
+  std::set<std::string> setup_scripts_;
   bool uses_torch_ = false;
+  bool builds_extension_ = false;
   Result result_;
 };
 
@@ -256,6 +281,7 @@ Result run_conversion(const Request& request, const std::function<void(std::stri
   progress("loaded the rules");
   conversion.read();
   progress("listed the files");
+  conversion.translate_cpp();
   conversion.parse();
   progress("parsed");
   conversion.translate();

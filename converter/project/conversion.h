@@ -17,8 +17,11 @@ struct Request {
   std::string source;
   std::string output;  // Written to only by Convert.
   std::vector<std::string> packages, rule_files, excludes;
-  std::string python;   // Where `packages` are installed.
-  std::string runtime;  // The paddlify_rt folder.
+  std::vector<std::string> include_folders, definitions;  // For C++.
+  std::string compile_commands;
+  std::string python;         // Where `packages` and torch's headers are installed.
+  std::string runtime;        // The paddlify_rt folder.
+  std::string cpp_front_end;  // The paddlify-cpp executable, which need not exist.
   bool bundle = false;
   unsigned jobs = 1;
 };

@@ -1,12 +1,6 @@
 #include "project/dependencies.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <cerrno>
-
+#include "project/processes.h"
 #include "project/source_tree.h"
 #include "text/strings.h"
 
@@ -56,31 +50,11 @@ for name in sys.argv[1:]:
 std::string run_locator(const std::string& python, const std::vector<std::string>& names) {
   std::vector<std::string> arguments{python, "-B", "-c", kLocator};
   arguments.insert(arguments.end(), names.begin(), names.end());
-  std::vector<char*> argv(arguments.size() + 1);
-  for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
-
-  std::array<int, 2> ends{};
-  if (pipe(ends.data()) != 0) throw_system_error("run", python);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  pid_t child = 0;
-  const int failure = posix_spawnp(&child, python.c_str(), &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  std::string output;
-  std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; (count = read(ends[0], buffer.data(), buffer.size())) > 0;) {
-    output.append(buffer.data(), static_cast<size_t>(count));
-  }
-  close(ends[0]);
-  errno = failure;
-  if (failure != 0) throw_system_error("run", python);
-  int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0 || !contains(output, "=")) {
+  const Finished finished = run_program(std::move(arguments));
+  if (finished.exit_code != 0 || !contains(finished.output, "=")) {
     throw UserError(python + " could not look for the --with packages; --python must name Python 3.8 or later");
   }
-  return output;
+  return finished.output;
 }
 
 void add_installed(const std::string& path, const std::string& name, const std::string& package, Tree& tree,

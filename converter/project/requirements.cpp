@@ -5,7 +5,6 @@
 namespace paddlify {
 namespace {
 
-constexpr std::string_view kPaddle = "paddlepaddle==3.3.1";
 constexpr std::string_view kMainFile = "requirements.txt";
 
 bool is_requirements_file(std::string_view path) {
@@ -49,7 +48,7 @@ std::string with_paddle(std::string_view line) {
   const auto requirement = trim(body.substr(0, comment));
   auto marker = requirement.substr(std::min(requirement.find(';'), requirement.size()));
   marker = trim(marker.substr(0, std::min(marker.find('\\'), marker.find(" --"))));
-  return concat({line.substr(0, start), kPaddle, marker, line.substr(start + requirement.size())});
+  return concat({line.substr(0, start), kPaddleRequirement, marker, line.substr(start + requirement.size())});
 }
 
 std::string commented_out(std::string_view line) {
@@ -108,7 +107,8 @@ class Rewriter {
   // A converted package is no longer installed, so what it needs has to be listed in its place.
   std::vector<std::string> additions(const StringSet& listed) const {
     std::vector<std::string> lines;
-    if (!listed.contains("paddlepaddle") && !listed.contains("paddlepaddle_gpu")) lines.emplace_back(kPaddle);
+    if (!listed.contains("paddlepaddle") && !listed.contains("paddlepaddle_gpu"))
+      lines.emplace_back(kPaddleRequirement);
     if (!wheel_.empty()) lines.push_back(concat({"./", wheel_}));
     for (const Dependency& dependency : dependencies_) {
       for (const std::string& requirement : dependency.requirements) {
@@ -143,7 +143,7 @@ void rewrite_requirements(Tree& tree, std::string_view wheel, const std::vector<
       entry.content = rewriter.rewrite(path, text);
     } else if (entry.type == Entry::Type::File || path == kMainFile) {
       diagnostics.push_back({code::kRequirement, path,
-                             concat({"not a plain UTF-8 file, so left as it is; it should list ", kPaddle,
+                             concat({"not a plain UTF-8 file, so left as it is; it should list ", kPaddleRequirement,
                                      wheel.empty() ? "" : " and ./", wheel})});
     }
   }

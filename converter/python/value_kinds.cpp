@@ -6,7 +6,7 @@ namespace paddlify {
 namespace {
 
 using enum ValueKind;
-constexpr int kMaxDepth = 48;
+constexpr int kDeepestInference = 48;
 
 bool is_simple(ValueKind kind) { return kind == Text || kind == Plain; }
 
@@ -47,7 +47,7 @@ Argument::Form form_of(Node value) {
 }  // namespace
 
 ValueKind ValueKinds::of(Node expression) {
-  if (depth_ >= kMaxDepth) return Unknown;
+  if (depth_ >= kDeepestInference) return Unknown;
   ++depth_;
   const ValueKind kind = infer(expression);
   --depth_;
@@ -162,7 +162,7 @@ ValueKind ValueKinds::of_binding(const Binding& binding) {
 
 // A base that cannot be traced counts, unless it comes from outside both the project and torch.
 bool ValueKinds::may_derive_from_tensor(Node definition, int depth) {
-  if (depth == kMaxDepth) return true;
+  if (depth == kDeepestInference) return true;
   for (Node base : definition.child(Field::Superclasses).children()) {
     if (base.is(Syntax::Keyword)) continue;
     if (base.is(Syntax::Subscript)) base = base.first_child();
@@ -180,7 +180,7 @@ bool ValueKinds::may_derive_from_tensor(Node definition, int depth) {
 }
 
 ValueKind ValueKinds::of_annotation(Node annotation) {
-  for (int unwrapped = 0; unwrapped < kMaxDepth; ++unwrapped) {
+  for (int unwrapped = 0; unwrapped < kDeepestInference; ++unwrapped) {
     const Node first = annotation.first_child();
     const bool is_or_none = annotation.is(Syntax::Binary) && first.next_sibling().is(Syntax::None);
     if (is_or_none || annotation.is(Syntax::Annotation, Syntax::TypeArguments)) {

@@ -22,6 +22,7 @@ Json describe(const Tally& tally) {
   Json json;
   json["python_files"] = tally.python_files;
   json["changed_files"] = tally.changed_files;
+  json["cpp_files"] = tally.cpp_files;
   json["other_files"] = tally.other_files;
   json["uses"] = describe(tally.uses);
   return json;

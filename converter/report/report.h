@@ -23,6 +23,7 @@ struct Diagnostic {
 struct Tally {
   uint32_t python_files = 0;
   uint32_t changed_files = 0;
+  uint32_t cpp_files = 0;  // Only those that use torch.
   uint32_t other_files = 0;
   OutcomeCounts uses;
 };

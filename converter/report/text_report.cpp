@@ -21,7 +21,8 @@ std::string render(const Diagnostic& diagnostic) {
 
 std::string render(const Tally& tally) {
   std::string text = concat({counted(tally.python_files, "Python file"), " (", std::to_string(tally.changed_files),
-                             " changed), ", counted(tally.other_files, "other file"), "; torch uses:"});
+                             " changed), ", tally.cpp_files == 0 ? "" : counted(tally.cpp_files, "C++ file") + ", ",
+                             counted(tally.other_files, "other file"), "; torch uses:"});
   for (size_t i = 0; i < kOutcomeNames.size(); ++i) {
     text += concat({i == 0 ? " " : ", ", std::to_string(tally.uses.values[i]), " ", kOutcomeNames[i]});
   }
@@ -35,8 +36,9 @@ bool is_own_error(const Diagnostic& diagnostic) {
 // Unsupported names inside a package are only counted. What can stop it from importing is always shown.
 bool is_routine(const Diagnostic& diagnostic) {
   return !diagnostic.package.empty() &&
-         (diagnostic.code.id.starts_with("API") || diagnostic.code.severity == Severity::Note ||
-          diagnostic.code.id == code::kOptionalNeedsTorch.id || diagnostic.code.id == code::kNotConverted.id);
+         (diagnostic.code.id.starts_with("API") || diagnostic.code.id == code::kUnresolved.id ||
+          diagnostic.code.severity == Severity::Note || diagnostic.code.id == code::kOptionalNeedsTorch.id ||
+          diagnostic.code.id == code::kNotConverted.id);
 }
 
 }  // namespace

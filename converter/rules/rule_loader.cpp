@@ -150,14 +150,14 @@ void for_each_entry(const Json& list, const char* title_key, const std::function
 }
 
 // Either {NAME: NOTE}, or a list of groups of names that share a note.
-void load_reasons(const Json& value, StringMap<Note>& reasons) {
+void load_reasons(const Json& value, StringMap<Note>& reasons, std::string (*checked)(std::string_view) = dotted) {
   if (!value.is_array()) {
-    for (const auto& [name, why] : object(value)) reasons[dotted(name)] = {text(why)};
+    for (const auto& [name, why] : object(value)) reasons[checked(name)] = {text(why)};
     return;
   }
   for_each_entry(value, "note", [&](const Json& group) {
     check_keys(group, {"names", "note"}, {"note_zh"});
-    for (const Json& name : filled_array(group, "names")) reasons[dotted(text(name))] = load_note(group);
+    for (const Json& name : filled_array(group, "names")) reasons[checked(text(name))] = load_note(group);
   });
 }
 
@@ -209,12 +209,53 @@ void load_kinds(const Json& kinds, KindFacts& facts) {
   }
 }
 
+std::string cpp_name(std::string_view name) {
+  for (auto rest = name; !rest.empty() || name.empty(); rest = scope_of(rest)) {
+    const auto last = rest.substr(scope_of(rest).empty() ? 0 : scope_of(rest).size() + 2);
+    if (!is_identifier(last)) throw UserError(concat({"'", name, "' is not a C++ name"}));
+  }
+  return std::string(name);
+}
+
+std::string header_name(std::string_view name) {
+  if (name.empty() || contains_any(name, "<>\"\r\n")) throw UserError(concat({"'", name, "' is not a header's name"}));
+  return std::string(name);
+}
+
+void load_replacements(const Json& groups, std::string (*checked)(std::string_view), StringMap<CppReplacement>& table) {
+  for_each_entry(groups, "to", [&](const Json& group) {
+    check_keys(group, {"names", "to", "note"}, {"note_zh"});
+    const CppReplacement replacement{checked(text(group.at("to"))), load_note(group)};
+    for (const Json& name : filled_array(group, "names")) table[checked(text(name))] = replacement;
+  });
+}
+
+void load_cpp_section(const std::string& key, const Json& value, CppRules& rules) {
+  static const StringMap<StringMap<Note> CppRules::*> notes{
+      {"inert", &CppRules::inert_reasons}, {"manual", &CppRules::manual_reasons}, {"notes", &CppRules::notes}};
+  if (const auto* table = find_in(notes, key)) {
+    load_reasons(array(value), rules.**table, cpp_name);
+  } else if (key == "headers") {
+    load_replacements(value, header_name, rules.headers);
+  } else if (key == "renames") {
+    load_replacements(value, cpp_name, rules.renames);
+  } else if (key == "namespaces") {
+    for (const auto& [name, target] : object(value)) rules.namespaces[cpp_name(name)] = cpp_name(text(target));
+  } else if (key == "served") {
+    for (const auto& [scope, names] : object(value)) {
+      StringSet& members = rules.served[scope.empty() ? scope : cpp_name(scope)];
+      for (const Json& name : array(names)) members.insert(cpp_name(text(name)));
+    }
+  } else {
+    throw UserError("unknown key");
+  }
+}
+
 void load_section(const std::string& key, const Json& value, RuleSet& rules) {
-  static const StringMap<StringSet RuleSet::*> lists{{"tensor_members", &RuleSet::tensor_members},
-                                                     {"module_probes", &RuleSet::module_probes},
-                                                     {"module_tables", &RuleSet::module_tables},
-                                                     {"in_place_functions", &RuleSet::in_place_functions},
-                                                     {"needs_torch", &RuleSet::needs_torch}};
+  static const StringMap<StringSet RuleSet::*> lists{
+      {"tensor_members", &RuleSet::tensor_members}, {"module_probes", &RuleSet::module_probes},
+      {"module_tables", &RuleSet::module_tables},   {"in_place_functions", &RuleSet::in_place_functions},
+      {"open_modules", &RuleSet::open_modules},     {"needs_torch", &RuleSet::needs_torch}};
   using Table = StringMap<std::string> RuleSet::*;
   static const StringMap<Table> renames{{"redirects", &RuleSet::redirects},
                                         {"keyword_aliases", &RuleSet::keyword_aliases}};
@@ -236,6 +277,10 @@ void load_section(const std::string& key, const Json& value, RuleSet& rules) {
     load_runtime(value, rules);
   } else if (key == "kinds") {
     load_kinds(value, rules.kinds);
+  } else if (key == "cpp") {
+    for (const auto& section : object(value)) {
+      within(section.first, [&] { load_cpp_section(section.first, section.second, rules.cpp); });
+    }
   } else if (key == "$schema" || key == "description") {
     text(value);
   } else if (key != "version") {

@@ -14,6 +14,8 @@ struct RuleFile {
 
 // The contents of mappings/, compiled in by cmake/EmbedFiles.cmake.
 std::vector<RuleFile> builtin_rule_files();
+// Those of mappings/cpp/, which a run without C++ need not read.
+std::vector<RuleFile> builtin_cpp_rule_files();
 
 // Validates `file` and adds it to `rules`, replacing what earlier files said about the same names.
 // Throws UserError naming the file, the entry and the fault.

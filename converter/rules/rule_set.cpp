@@ -77,8 +77,9 @@ Support RuleSet::support(std::string_view name) const {
       result.name = longer;
       continue;
     }
+    const bool is_open = open_modules.contains(parent_of(result.name)) && !manual_reasons.contains(result.name);
     const bool known =
-        member != nullptr || result.name == result.redirect || is_module_attribute(last_part(result.name));
+        member != nullptr || is_open || result.name == result.redirect || is_module_attribute(last_part(result.name));
     result.level = known ? Support::Level::Member : Support::Level::Missing;
     if (member != nullptr && member->has_value()) result.parameters = &**member;
     return result;

@@ -8,15 +8,12 @@
 #include <vector>
 
 #include "rules/call_template.h"
+#include "rules/cpp_rules.h"
+#include "rules/note.h"
 #include "rules/signature.h"
 #include "text/strings.h"
 
 namespace paddlify {
-
-// One sentence for people. The Chinese may be empty.
-struct Note {
-  std::string english, chinese;
-};
 
 // What a rule says about itself, for `docs` and `explain`.
 struct Documentation {
@@ -94,7 +91,9 @@ struct RuleSet {
   StringMap<std::optional<std::string>> runtime_members;
   StringSet tensor_members;
   StringSet module_probes, module_tables, in_place_functions, needs_torch;
+  StringSet open_modules;  // A name below one is served unless it is listed as manual.
   KindFacts kinds;
+  CppRules cpp;
 
   // The views in the result point into `name`.
   Support support(std::string_view name) const;

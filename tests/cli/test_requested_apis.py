@@ -40,16 +40,3 @@ def test_the_examples_in_the_notes_give_torchs_numbers(tmp_path):
     program += "".join(f"    yield {number}, lambda: ({example})\n" for number, example in enumerate(examples))
     (tmp_path / "examples.py").write_text(program)
     twins.Twins(tmp_path / "examples.py", tmp_path).check("case_examples")
-
-
-def test_w_cpp_sources_are_reported_as_manual_work(project):
-    sources = {
-        "kernel.cu": "#include <c10/cuda/CUDAStream.h>\n",
-        "op.cpp": "#include <ATen/ATen.h>\nat::Tensor f(at::Tensor x) { return at::matmul(x, x); }\n",
-        "op.h": "#include <torch/extension.h>\n",
-    }
-    setup = "from torch.utils.cpp_extension import load\nload('op', ['op.cpp'])\n"
-    report = project.convert({**sources, "plain.cpp": "int main() {}\n", "build.py": setup}, status=1)
-    found = {(each["code"], each["path"]) for each in report["diagnostics"]}
-    assert found == {("API001", "build.py"), *(("SRC003", name) for name in sources)}
-    assert {name: (project.out / name).read_text() for name in sources} == sources

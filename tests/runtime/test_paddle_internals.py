@@ -1,7 +1,11 @@
 """What the write path assumes of Paddle's private members. A Paddle upgrade that breaks one shows up here first."""
 
+import sys
+import weakref
+
 import paddle
 
+from harness import tools
 from paddlify_rt._core import native
 
 
@@ -46,3 +50,32 @@ def test_set_impl_keeps_a_leaf_a_leaf():
     x._set_impl(paddle.full([3], 2.0))
     (x * x).sum().backward()
     assert x.grad.tolist() == [4, 4, 4]
+
+
+def test_reading_a_node_does_not_keep_its_graph():
+    class Hook:
+        def __call__(self, gradient):
+            return None
+
+    result, hook = tracked(2) * 2, Hook()
+    result._register_grad_hook(hook)
+    alive = weakref.ref(hook)
+    assert native.grad_fn(result).node_ptr() == native.grad_fn(result).node_ptr()
+    del result, hook
+    assert alive() is None
+
+
+def test_a_very_deep_graph_is_freed():
+    # In a process of its own, since the failure is a crash.
+    program = """
+import paddle, paddlify_rt
+x = y = paddlify_rt.ones(1, requires_grad=True)
+for _ in range(150_000):
+    y = paddle._C_ops.add(y, x)
+print(y.item())
+del y
+"""
+    assert (
+        tools.run(["bash", "-c", 'ulimit -S -s 8192; exec "$@"', "-", sys.executable, "-c", program]).stdout
+        == "150001.0\n"
+    )

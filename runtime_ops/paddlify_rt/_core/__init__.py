@@ -1,5 +1,6 @@
 """The mechanisms under every operation: dtypes, shapes, views, the write path and the tensor extensions."""
 
+from . import deep_graphs as deep_graphs
 from . import processor as processor
 from . import root_logger as root_logger
 from .arrays import from_array, to_array

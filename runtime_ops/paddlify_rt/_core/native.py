@@ -5,7 +5,10 @@ Some are private to Paddle; tests/runtime/test_paddle_internals.py pins what is 
 
 from __future__ import annotations
 
+import ctypes
 import math
+import sys
+from typing import Any
 
 from paddle import _C_ops
 from paddle.base import core
@@ -17,7 +20,6 @@ value_shape = Value.__dict__["shape"].__get__
 get_grad = Eager.__dict__["grad"].__get__
 set_grad = Eager.__dict__["grad"].__set__
 is_leaf = Eager.__dict__["is_leaf"].__get__
-grad_fn = Eager.__dict__["grad_fn"].__get__
 to_numpy = Eager.numpy
 is_sparse = Eager.is_sparse
 is_contiguous = Eager.is_contiguous
@@ -25,6 +27,7 @@ contiguous = Eager.contiguous
 register_hook = Eager.register_hook
 backward = Eager.backward
 
+_grad_fn = Eager.__dict__["grad_fn"].__get__
 _eager_detach, _value_detach = Eager.detach, Value.detach
 _value_getitem = Value.__getitem__
 _HOST = core.CPUPlace()
@@ -33,6 +36,18 @@ _HOST = core.CPUPlace()
 def dims(tensor: Tensor) -> list[int]:
     """The shape as known now: -1 for a dynamic axis of a graph."""
     return eager_shape(tensor) if isinstance(tensor, Eager) else value_shape(tensor)
+
+
+def grad_fn(tensor: Tensor) -> Any:
+    """Paddle counts one reference too many at each read, which would keep the node and all its history for ever."""
+    node = _grad_fn(tensor)
+    if node is not None:
+        before = sys.getrefcount(node)
+        _grad_fn(tensor)
+        # Measured, so that a release without the fault loses no reference.
+        for _ in range(2 * (sys.getrefcount(node) == before + 1)):
+            ctypes.pythonapi.Py_DecRef(ctypes.py_object(node))
+    return node
 
 
 def detach(tensor: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ backward pass of earlier operations, and exported graphs drop them.
 
 from __future__ import annotations
 
+import ctypes
 from typing import Any, Callable
 
 import paddle
@@ -21,6 +22,8 @@ from .tensors import Eager, Tensor, is_tensor, notes
 
 _is_grad_enabled = paddle.is_grad_enabled
 _TIES = frozenset(("_rt_view", "_rt_copies", "_rt_alias"))
+# How often a tensor has got other memory. Compiled extensions read it, to know that their addresses still hold.
+moves = ctypes.c_uint64()
 
 
 def write(target: Tensor, value: Any, *, fresh: bool = False) -> Tensor:
@@ -131,6 +134,7 @@ def point_at(tensor: Tensor, value: Tensor) -> None:
     if isinstance(tensor, Eager):
         reuse.forget(tensor)
         tensor.reconstruct_from_(value)
+        moves.value += 1
     else:
         graphs.rebind(tensor, value)
 
@@ -166,6 +170,7 @@ def set_data(tensor: Tensor, value: Tensor) -> None:
         return
     views.forget(tensor)
     tensor._set_impl(native.same_memory(value))
+    moves.value += 1
     holder = tensor.__dict__.get("_rt_grad_of")
     if holder is not None and (owner := holder.owner()) is not None:
         owner.grad = tensor

@@ -108,7 +108,7 @@ def _remarks(tensor: Tensor) -> list[str]:
     if tensor.dtype not in ((default,) if 0 in shape else (default, default_complex, paddle.int64, paddle.bool)):
         remarks.append(f"dtype=torch.{NAME[tensor.dtype]}")
     if not tensor.stop_gradient:
-        remarks.append("requires_grad=True" if tensor.is_leaf else f"grad_fn=<{tensor.grad_fn.name()}>")
+        remarks.append("requires_grad=True" if tensor.is_leaf else f"grad_fn=<{native.grad_fn(tensor).name()}>")
     return remarks
 
 

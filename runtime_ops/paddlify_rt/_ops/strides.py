@@ -46,13 +46,23 @@ def _own_layout(tensor: Tensor) -> tuple[int, tuple[int, ...]]:
     return int(tensor.offset // ITEM_SIZE[tensor.dtype]), strides
 
 
-def _layout(tensor: Tensor) -> tuple[int, tuple[Any, ...]]:
+def _expanded_layout(source: Tensor, shape: Sequence[int]) -> tuple[int, tuple[int, ...]]:
+    (start, strides), before = _own_layout(source), native.dims(source)
+    steps = [0] * (len(shape) - len(before)) + [0 if old == 1 else step for old, step in zip(before, strides)]
+    return start, tuple(
+        packed if size == 1 else step for size, step, packed in zip(shape, steps, _packed_strides(shape))
+    )
+
+
+def layout_of(tensor: Tensor) -> tuple[int, tuple[Any, ...]]:
     """The offset and strides that torch would report, also for a view that Paddle holds as a copy."""
     if not isinstance(tensor, Eager):
         return 0, _packed_strides(sizes(tensor))
     view = views.view_of(tensor)
     if view is None or view.shares_memory or view.root.dtype is not tensor.dtype or 0 in native.dims(tensor):
         return _own_layout(tensor)
+    if view.make is kernels.broadcast and (view.parent is None or view.parent.shares_memory):
+        return _expanded_layout(views.replay(view.steps()[:-1], native.detach(view.root)), native.dims(tensor))
     start, strides = _own_layout(view.root)
     places = native.to_numpy(views.replay(view.steps(), from_array(_offsets(start, sizes(view.root), strides))))
     first, packed = int(places.flat[0]), _packed_strides(places.shape)
@@ -65,13 +75,13 @@ def _layout(tensor: Tensor) -> tuple[int, tuple[Any, ...]]:
 
 @method("stride")
 def _stride(self: Tensor, dim: int | None = None) -> Any:
-    strides = _layout(self)[1]
+    strides = layout_of(self)[1]
     return strides if dim is None else strides[dim]
 
 
 @method("storage_offset")
 def _storage_offset(self: Tensor) -> int:
-    return _layout(self)[0]
+    return layout_of(self)[0]
 
 
 @method("is_contiguous")
@@ -98,7 +108,7 @@ def _dim_order(self: Tensor, *, ambiguity_check: Any = False) -> tuple[int, ...]
 @method("is_set_to")
 def _is_set_to(self: Tensor, tensor: Tensor) -> bool:
     same_memory = views.root_of(self)._is_shared_buffer_with(views.root_of(tensor))
-    return bool(same_memory) and sizes(self) == sizes(tensor) and _layout(self) == _layout(tensor)
+    return bool(same_memory) and sizes(self) == sizes(tensor) and layout_of(self) == layout_of(tensor)
 
 
 def _windows(input: Tensor, axis: int, size: int, step: int) -> Tensor:
@@ -129,7 +139,7 @@ def _checked(size: Sequence[int], stride: Sequence[int]) -> tuple[list[int], lis
 
 def _cells_at(tensor: Tensor, offsets: np.ndarray) -> np.ndarray:
     """Which element of the flattened tensor lies at each offset; -1 where none does."""
-    (start, strides), count = _layout(tensor), sizes(tensor).numel()
+    (start, strides), count = layout_of(tensor), sizes(tensor).numel()
     if _is_contiguous(tensor) or count == 0:
         return np.where((start <= offsets) & (offsets < start + count), offsets - start, -1)
     own = _offsets(start, sizes(tensor), strides).ravel()

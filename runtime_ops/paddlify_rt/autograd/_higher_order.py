@@ -61,7 +61,7 @@ def recorded_pass(outputs: list[Tensor], inputs: list[Tensor], run: Callable[[li
 def _rewriting(graph: dict[int, Any], ends: Sequence[Tensor]) -> Iterator[None]:
     operations = {_operation(node.name()) for node in graph.values()}
     ends_are_complex = any(KIND[tensor.dtype] == COMPLEX for tensor in ends)
-    passes_complex = operations & _MAKING_COMPLEX or any(address in graph for address in nodes.complex_taps)
+    passes_complex = operations & _MAKING_COMPLEX or any(address in nodes.complex_taps for address in graph)
     if ends_are_complex or passes_complex or core._is_eager_prim_enabled():
         yield
         return

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import importlib
+from pathlib import Path
 from types import ModuleType
 
 __all__ = [
     "_foreach_utils",
     "_pytree",
     "checkpoint",
+    "cmake_prefix_path",
+    "cpp_extension",
     "data",
     "dlpack",
     "flop_counter",
@@ -16,6 +19,8 @@ __all__ = [
     "model_zoo",
     "tensorboard",
 ]
+
+cmake_prefix_path = str(Path(__file__).resolve().parent.parent / "cmake")
 
 
 def __getattr__(name: str) -> ModuleType:
