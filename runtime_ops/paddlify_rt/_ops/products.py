@@ -9,6 +9,7 @@ import paddle
 from paddle import _C_ops
 
 from .._core import holomorphic, kernels, native
+from .._core.arrays import from_array, to_array
 from .._core.dtypes import widened
 from .._core.registry import op
 from .._core.sizes import broadcast_sizes, rank, sizes
@@ -55,7 +56,19 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         input, other = (kernels.broadcast(item, [*batch, *sizes(item)[-2:]]) for item in (input, other))
     if input.dtype.is_complex:
         return holomorphic.matmul(input, other)
+    if not input.dtype.is_floating_point:
+        return _integer_matmul(input, other)
     return widened(_C_ops.matmul, input, other, False, False)
+
+
+def _integer_matmul(input: Tensor, other: Tensor) -> Tensor:
+    """Paddle's computes in float32, and so is wrong above 2^24."""
+    if isinstance(input, Eager):
+        return from_array(to_array(input) @ to_array(other), input)
+    if rank(other) == 1:
+        return (input * other).sum(-1, dtype=input.dtype)
+    rows = other if rank(input) == 1 else other.unsqueeze(-3)
+    return (input.unsqueeze(-1) * rows).sum(-2, dtype=input.dtype)
 
 
 def _of_ranks(name: str, input: Tensor, other: Tensor, ranks: tuple[int, int]) -> Tensor:

@@ -70,3 +70,9 @@ def case_statistics():
         yield f"cov {list(options)}", lambda: grads(lambda x: torch.cov(x, **options), double(3, 6))
     yield "cov vector", lambda: (rand(5).cov(), ints(9, 2, 5).cov(), torch.complex(rand(2, 4), rand(2, 4)).cov())
     yield "corrcoef", lambda: (grads(lambda x: torch.corrcoef(x)[0, 1:], double(3, 6)), rand(4).corrcoef())
+
+
+def case_integer_products_are_exact():
+    for dtype, high in ((torch.int64, 2**29), (torch.int32, 2**14), (torch.uint8, 255)):
+        a, b = ints(high, 2, 3, 7).to(dtype), ints(high, 7, 4).to(dtype)
+        yield dtype, lambda: (a @ b, a[0, 0] @ b, a @ b[:, 0], a[0, 0].dot(b[:, 0]), torch.einsum("bij,jk->bik", a, b))
