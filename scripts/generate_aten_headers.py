@@ -44,6 +44,7 @@ def operations() -> Iterator[Any]:
 
 def without_namespaces(text: str) -> str:
     text = re.sub(r"\b(at|c10)::", "", text).replace("::std::", "std::")
+    text = text.replace("std::optional<Generator>", "const std::optional<Generator>&")
     return re.sub(r" &", "&", text).replace(",", ", ").replace(",  ", ", ")
 
 

@@ -33,7 +33,7 @@ template <typename A, typename B> auto max(A a, B b) -> decltype(double(a), doub
 )cuda";
 
 std::string resource_folder() {
-  const std::string installed = concat({parent_of(real_path("/proc/self/exe"), '/'), "/clang"});
+  std::string installed = concat({parent_of(real_path("/proc/self/exe"), '/'), "/clang"});
 #ifdef PADDLIFY_CLANG_RESOURCES
   if (!is_folder(installed)) return PADDLIFY_CLANG_RESOURCES;
 #endif
@@ -163,12 +163,13 @@ class Analysis {
     const auto& missing = headers_.at(is_cuda_[file] ? 1 : 0).missing_headers;
     if (problems.empty()) return;
     std::string& first = problems.begin()->second;
-    const bool lacks_cuda =
-        std::any_of(missing.begin(), missing.end(), [](const std::string& name) { return name.starts_with("cuda"); });
-    if (job_.cuda_home.empty() && (is_cuda_[file] || lacks_cuda)) {
+    const auto lacks = [&](std::string_view name) { return std::count(missing.begin(), missing.end(), name) > 0; };
+    if (job_.cuda_home.empty() && (is_cuda_[file] || lacks("cuda_runtime_api.h"))) {
       first += " (no CUDA toolkit was found; set CUDA_HOME to one)";
-    } else if (!missing.empty()) {
-      first += concat({" (torch's headers need '", missing.front(), "', which was not found)"});
+    } else if (lacks("cstddef")) {
+      first += " (the C++ standard library was not found; install g++)";
+    } else if (lacks("Python.h")) {
+      first += " (Python.h was not found; install Python's headers, such as python3-dev)";
     }
   }
 

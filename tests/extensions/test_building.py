@@ -1,16 +1,19 @@
 """The ways to build besides setup.py, and CUDA code that the packages do not have."""
 
+import ctypes
 import os
 import shutil
 import sys
 import textwrap
 from pathlib import Path
 
+import paddle
 import pytest
+from paddle.base import core
 
 import paddlify_rt as rt
 from harness import extensions, tools
-from paddlify_rt._extensions import toolchain
+from paddlify_rt._extensions import bridge, foreign_memory, toolchain
 from paddlify_rt.utils import cpp_extension
 
 sweep = pytest.mark.sweep
@@ -66,6 +69,20 @@ def test_architectures(monkeypatch, wanted, codes):
     assert toolchain.architecture_flags(["-arch=sm_80"]) == []
 
 
+def test_what_only_a_gpu_would_reach_works_on_the_cpu():
+    generator = core.default_cpu_generator().manual_seed(2**64 - 1)
+    assert [bridge.take_philox_offset(generator, count) for count in (5, 4, 1)] == [(-1, 0), (-1, 8), (-1, 12)]
+
+    cells, freed = (ctypes.c_double * 4)(1, 2, 3, 4), []
+    shown = foreign_memory._through_dlpack(
+        ctypes.addressof(cells), [2, 2], [1, 2], rt.float64, (1, 0), lambda: freed.append(1)
+    )
+    cells[0] = 9
+    assert (shown.tolist(), freed) == ([[9, 3], [2, 4]], [])
+    del shown
+    assert freed == [1]
+
+
 @sweep
 def test_load_inline_takes_torch_source_as_it_is(tmp_path):
     source = """
@@ -84,8 +101,6 @@ def test_load_inline_takes_torch_source_as_it_is(tmp_path):
     rt.testing.assert_close((module.twice(x), x.grad), (2 * x + x.sin(), x.cos().detach()))
     assert 'a "doc"' in module.twice.__doc__
     with pytest.raises(rt.UnsupportedError, match="static graph"):
-        import paddle
-
         paddle.jit.to_static(lambda x: module.twice(x), full_graph=True)(x)
 
 

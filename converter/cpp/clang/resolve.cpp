@@ -40,7 +40,7 @@ class Recorder : public clang::DiagnosticConsumer {
     std::string name = owner != nullptr ? concat({qualified_name(*owner), "::", declaration->getName()})
                                         : qualified_name(*declaration);
     const bool is_in_namespace = context_.rules.namespaces.contains(first_scope(name));
-    if (is_torchs && (is_in_namespace || !contains(name, "::"))) {
+    if (is_torchs && (is_in_namespace || (!contains(name, "::") && declaration->getAsFunction() != nullptr))) {
       file->names.try_emplace(offset_of(place), std::move(name));
       if (owner != nullptr) file->members.insert(offset_of(place));
     } else if (context_.rules.namespaces.contains(declaration->getName()) &&
@@ -51,16 +51,16 @@ class Recorder : public clang::DiagnosticConsumer {
     }
   }
 
-  void problem(clang::SourceLocation place, std::string message) {
+  void problem(clang::SourceLocation place, std::string_view message) {
     place = sources_ != nullptr ? sources_->getFileLoc(place) : place;
-    if (Resolution* file = file_at(place)) file->problems.try_emplace(offset_of(place), std::move(message));
+    if (Resolution* file = file_at(place)) file->problems.try_emplace(offset_of(place), message);
   }
 
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override {
     if (level < clang::DiagnosticsEngine::Error) return;
     llvm::SmallString<128> message;
     diagnostic.FormatDiagnostic(message);
-    problem(diagnostic.getLocation(), std::string(message));
+    problem(diagnostic.getLocation(), message.str());
   }
 
   std::map<size_t, Resolution> files;

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from paddle.base import core
 
 import paddlify_rt as rt
 
-from .._core import tensors
+from .._core import tensors, views
 from .._core.devices import device as device
 from .._core.tensors import Sparse, Tensor
 from .._core.write import moves
@@ -119,6 +120,24 @@ def stream(which: str, index: int) -> tuple[Any, int]:
     if which != "default":
         found = current if which == "current" else rt.cuda.Stream(index, -1 if which == "urgent" else 0)
     return found, found.stream_base.cuda_stream
+
+
+def philox_state(index: int, count: int) -> tuple[int, int]:
+    return take_philox_offset(core.default_cuda_generator(index), count)
+
+
+def take_philox_offset(generator: Any, count: int) -> tuple[int, int]:
+    """The seed, as a signed number, and the offset. Philox makes its numbers four at a time."""
+    state = generator.get_state()
+    place, seed, offset, *rest = state.__getstate__()
+    advanced = type(state).__new__(type(state))
+    advanced.__setstate__((place, seed, offset + -(-count // 4) * 4, *rest))
+    generator.set_state(advanced)
+    return ctypes.c_int64(seed).value, offset
+
+
+def storage_size(tensor: Tensor) -> int:
+    return int(views.root_of(tensor).untyped_storage().nbytes())
 
 
 def register(action: str, args: tuple[Any, ...]) -> None:

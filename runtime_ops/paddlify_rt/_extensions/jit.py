@@ -86,7 +86,15 @@ def _forward_torch_headers(sources: Sequence[str], folder: Path) -> None:
 def _link(library: Path, objects: list[str], flags: list[str], verbose: bool) -> Path:
     """Returns the file to load: the system would hand back an earlier build that it has open under the same name."""
     partial, stamp = library.with_suffix(".partial"), library.with_suffix(".link")
-    command = [*toolchain.cxx_compiler(), "-shared", *objects, *flags, "-o", str(partial)]
+    command = [
+        *toolchain.cxx_compiler(),
+        "-shared",
+        *objects,
+        *flags,
+        *toolchain.implied_link_flags(objects),
+        "-o",
+        str(partial),
+    ]
     state = json.dumps([command, [os.stat(each).st_mtime_ns for each in objects]])
     if not (library.is_file() and stamp.is_file() and stamp.read_text() == f"{state}{library.stat().st_mtime_ns}"):
         toolchain.run(command, verbose)
@@ -125,8 +133,6 @@ def load(
         name, [f"-I{os.path.abspath(each)}" for each in includes], [*(extra_cflags or ())], [*(extra_cuda_cflags or ())]
     )
     linking = [word for flag in extra_ldflags or () for word in shlex.split(flag)]
-    # torch has loaded an OpenMP runtime, so its users need not link one.
-    linking += ["-fopenmp"] * any("-fopenmp" in flag for flag in flags.cxx + flags.nvcc)
     if with_cuda:
         libraries = toolchain.cuda_library_folder()
         linking += [f"-L{libraries}", f"-Wl,-rpath,{libraries}", *(f"-l{each}" for each in toolchain.cuda_libraries())]

@@ -77,14 +77,19 @@ class BuildExtension(build_ext):  # type: ignore[misc]
         )
 
     def build_extension(self, ext: Any) -> None:
+        def compile_sources(sources: list[Any], **options: Any) -> list[str]:
+            paths, folder = [os.fspath(each) for each in sources], Path(self.build_temp, ext.name)
+            objects = toolchain.compile_sources(
+                paths, self._flags(ext), folder, verbose=bool(self.verbose), force=bool(self.force)
+            )
+            # setuptools reads these after it has compiled.
+            ext.extra_link_args = [*ext.extra_link_args, *toolchain.implied_link_flags(objects)]
+            return objects
+
         # setuptools runs Cython and links; only the compiling between is ours. A copy, since it may use threads.
         builder = copy.copy(self)
-        builder.compiler, builder.force = copy.copy(self.compiler), True
-        builder.compiler.compile = lambda sources, **options: toolchain.compile_sources(
-            [os.fspath(each) for each in sources],
-            self._flags(ext),
-            Path(self.build_temp, ext.name),
-            verbose=bool(self.verbose),
-            force=bool(self.force),
-        )
+        builder.compiler = copy.copy(self.compiler)
+        # Its own checks for changes see neither headers nor flags.
+        builder.force = builder.compiler.force = True
+        builder.compiler.compile = compile_sources
         build_ext.build_extension(builder, ext)

@@ -173,3 +173,8 @@ def compile_sources(
     jobs = os.environ.get("MAX_JOBS", "")
     with concurrent.futures.ThreadPoolExecutor(int(jobs) if jobs.isdigit() and int(jobs) else os.cpu_count()) as pool:
         return list(pool.map(compile_one, dict.fromkeys(sources)))
+
+
+def implied_link_flags(objects: Sequence[str]) -> list[str]:
+    """torch has loaded an OpenMP runtime before any extension, so extensions do not link one."""
+    return ["-fopenmp"] * any(re.search(rb"\0(GOMP|omp|__kmpc)_\w+\0", Path(each).read_bytes()) for each in objects)

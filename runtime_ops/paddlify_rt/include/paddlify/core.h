@@ -6,4 +6,5 @@
 #include "paddlify/core/device.h"
 #include "paddlify/core/dispatch.h"
 #include "paddlify/core/integers.h"
+#include "paddlify/core/logging.h"
 #include "paddlify/core/scalar.h"

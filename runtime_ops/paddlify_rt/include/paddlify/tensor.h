@@ -10,3 +10,4 @@
 #include "paddlify/tensor/nn_functional.h"
 #include "paddlify/tensor/operators.h"
 #include "paddlify/tensor/parallel.h"
+#include "paddlify/tensor/storage.h"

@@ -5,28 +5,35 @@
 
 namespace paddlify {
 
-enum class DeviceType : int8_t { CPU = 0, CUDA = 1, HIP = 6, Meta = 14, XPU = 12, MPS = 13, PrivateUse1 = 20 };
-inline constexpr DeviceType kCPU = DeviceType::CPU, kCUDA = DeviceType::CUDA, kHIP = DeviceType::HIP;
-inline constexpr DeviceType kMeta = DeviceType::Meta, kXPU = DeviceType::XPU, kMPS = DeviceType::MPS;
-inline constexpr DeviceType kPrivateUse1 = DeviceType::PrivateUse1;
+// Tensors are only ever on the first two. Code that serves other devices too names them.
+#define PADDLIFY_FOR_EACH_DEVICE_TYPE(each)                                                              \
+  each(CPU, "cpu", 0) each(CUDA, "cuda", 1) each(HIP, "hip", 6) each(XLA, "xla", 9) each(XPU, "xpu", 12) \
+      each(MPS, "mps", 13) each(Meta, "meta", 14) each(HPU, "hpu", 15) each(PrivateUse1, "privateuseone", 20)
+
+#define PADDLIFY_EACH(Name, text, number) Name = (number),
+enum class DeviceType : int8_t { PADDLIFY_FOR_EACH_DEVICE_TYPE(PADDLIFY_EACH) COMPILE_TIME_MAX_DEVICE_TYPES };
+#undef PADDLIFY_EACH
+#define PADDLIFY_EACH(Name, text, number) inline constexpr DeviceType k##Name = DeviceType::Name;
+PADDLIFY_FOR_EACH_DEVICE_TYPE(PADDLIFY_EACH)
+#undef PADDLIFY_EACH
+inline constexpr int COMPILE_TIME_MAX_DEVICE_TYPES = static_cast<int>(DeviceType::COMPILE_TIME_MAX_DEVICE_TYPES);
 using DeviceIndex = int8_t;
 
 namespace detail {
-inline constexpr std::array<std::pair<DeviceType, std::string_view>, 7> kDeviceNames{{{kCPU, "cpu"},
-                                                                                      {kCUDA, "cuda"},
-                                                                                      {kHIP, "hip"},
-                                                                                      {kMeta, "meta"},
-                                                                                      {kXPU, "xpu"},
-                                                                                      {kMPS, "mps"},
-                                                                                      {kPrivateUse1, "privateuseone"}}};
-}
+#define PADDLIFY_EACH(Name, text, number) std::pair(k##Name, std::string_view(text)),
+inline constexpr std::array kDeviceNames{PADDLIFY_FOR_EACH_DEVICE_TYPE(PADDLIFY_EACH)};
+#undef PADDLIFY_EACH
+}  // namespace detail
 
-inline std::ostream& operator<<(std::ostream& stream, DeviceType type) {
+inline std::string DeviceTypeName(DeviceType type, bool lower_case = false) {
+  std::string text;
   for (const auto& [known, name] : detail::kDeviceNames) {
-    if (known == type) stream << name;
+    if (known == type) text = name;
   }
-  return stream;
+  for (char& letter : text) letter = lower_case ? letter : static_cast<char>(std::toupper(letter));
+  return text;
 }
+inline std::ostream& operator<<(std::ostream& stream, DeviceType type) { return stream << DeviceTypeName(type, true); }
 
 class Device {
  public:

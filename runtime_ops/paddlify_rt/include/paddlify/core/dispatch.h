@@ -45,10 +45,11 @@ auto dispatched_type(const Properties& type) -> decltype(type.scalarType()) {
   AT_DISPATCH_CASE(::paddlify::kHalf, __VA_ARGS__) AT_DISPATCH_CASE(::paddlify::kBFloat16, __VA_ARGS__)
 #define AT_DISPATCH_CASE_COMPLEX_TYPES(...) \
   AT_DISPATCH_CASE(::paddlify::kComplexDouble, __VA_ARGS__) AT_DISPATCH_CASE(::paddlify::kComplexFloat, __VA_ARGS__)
-#define AT_DISPATCH_CASE_INTEGRAL_TYPES(...)                                                         \
-  AT_DISPATCH_CASE(::paddlify::kByte, __VA_ARGS__)                                                   \
-  AT_DISPATCH_CASE(::paddlify::kChar, __VA_ARGS__) AT_DISPATCH_CASE(::paddlify::kShort, __VA_ARGS__) \
-      AT_DISPATCH_CASE(::paddlify::kInt, __VA_ARGS__) AT_DISPATCH_CASE(::paddlify::kLong, __VA_ARGS__)
+#define AT_DISPATCH_CASE_INTEGRAL_TYPES(...)        \
+  AT_DISPATCH_CASE(::paddlify::kByte, __VA_ARGS__)  \
+  AT_DISPATCH_CASE(::paddlify::kChar, __VA_ARGS__)  \
+  AT_DISPATCH_CASE(::paddlify::kShort, __VA_ARGS__) \
+  AT_DISPATCH_CASE(::paddlify::kInt, __VA_ARGS__) AT_DISPATCH_CASE(::paddlify::kLong, __VA_ARGS__)
 #define AT_DISPATCH_CASE_FLOATING_TYPES_AND_HALF(...) \
   AT_DISPATCH_CASE_FLOATING_TYPES(__VA_ARGS__) AT_DISPATCH_CASE(::paddlify::kHalf, __VA_ARGS__)
 #define AT_DISPATCH_CASE_FLOATING_AND_COMPLEX_TYPES(...) \

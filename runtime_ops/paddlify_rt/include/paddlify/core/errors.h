@@ -92,7 +92,7 @@ template <typename Kind, typename... Parts>
 namespace paddlify::detail {
 
 // Gathers what the caller adds with `<<`; `&` binds after that, and throws.
-struct FailedComparison {
+struct Message {
   std::ostringstream text;
   std::ostream& stream() { return text; }
 };
@@ -102,11 +102,13 @@ struct Thrower {
 
 }  // namespace paddlify::detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the caller goes on with `<<`.
 #define PADDLIFY_CHECK_ORDER(left, order, right)                                                                \
   while (!((left)order(right)))                                                                                 \
-  ::paddlify::detail::Thrower() & ::paddlify::detail::FailedComparison().stream()                               \
+  ::paddlify::detail::Thrower() & ::paddlify::detail::Message().stream()                                        \
                                       << "Check failed: " #left " " #order " " #right " (" << (left) << " vs. " \
                                       << (right) << "). "
+// NOLINTEND(bugprone-macro-parentheses)
 #define TORCH_CHECK_EQ(left, right) PADDLIFY_CHECK_ORDER(left, ==, right)
 #define TORCH_CHECK_NE(left, right) PADDLIFY_CHECK_ORDER(left, !=, right)
 #define TORCH_CHECK_LE(left, right) PADDLIFY_CHECK_ORDER(left, <=, right)

@@ -38,9 +38,11 @@
 #define C10_CONCATENATE_IMPL(left, right) left##right
 #define C10_CONCATENATE(left, right) C10_CONCATENATE_IMPL(left, right)
 #define C10_ANONYMOUS_VARIABLE(stem) C10_CONCATENATE(stem, __COUNTER__)
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define C10_DISABLE_COPY_AND_ASSIGN(Class) \
   Class(const Class&) = delete;            \
   Class& operator=(const Class&) = delete
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Telemetry and profiler labels, which change no result.
 #define C10_LOG_API_USAGE_ONCE(...) static_cast<void>(0)

@@ -27,7 +27,15 @@ struct Float8_e4m3fn {
       each(::paddlify::Float8_e4m3fn, Float8_e4m3fn, 24)
 
 #define PADDLIFY_EACH(Type, Name, number) Name = (number),
-enum class ScalarType : int8_t { PADDLIFY_FOR_EACH_SCALAR_TYPE(PADDLIFY_EACH) Undefined = 127 };
+enum class ScalarType : int8_t {
+  PADDLIFY_FOR_EACH_SCALAR_TYPE(PADDLIFY_EACH) QInt8 = 12,
+  QUInt8,
+  QInt32,
+  QUInt4x2 = 16,
+  QUInt2x4,
+  Undefined = 126,
+  NumOptions
+};
 #undef PADDLIFY_EACH
 using Dtype = ScalarType;
 

@@ -8,6 +8,10 @@
 #include <cublas_v2.h>
 #define PADDLIFY_HAS_CUBLAS
 #endif
+#if __has_include(<cusparse.h>)
+#include <cusparse.h>
+#define PADDLIFY_HAS_CUSPARSE
+#endif
 
 namespace paddlify::cuda {
 
@@ -55,6 +59,51 @@ class CUDAStreamGuard {
   CUDAGuard device_;
   CUDAStream original_;
 };
+
+class CUDAEvent {
+ public:
+  explicit CUDAEvent(unsigned flags = cudaEventDisableTiming) : flags_(flags) {}
+
+  cudaEvent_t event() const { return event_.get(); }
+  operator cudaEvent_t() const { return event(); }
+  bool isCreated() const { return event_ != nullptr; }
+  bool query() const { return !isCreated() || cudaEventQuery(event()) == cudaSuccess; }
+
+  void record(const CUDAStream& stream = getCurrentCUDAStream()) {
+    const CUDAGuard device(stream.device_index());
+    cudaEvent_t created = nullptr;
+    if (!isCreated()) {
+      C10_CUDA_CHECK(cudaEventCreateWithFlags(&created, flags_));
+      event_.reset(created, cudaEventDestroy);
+    }
+    C10_CUDA_CHECK(cudaEventRecord(event(), stream));
+  }
+  void block(const CUDAStream& stream) const {
+    if (isCreated()) C10_CUDA_CHECK(cudaStreamWaitEvent(stream, event(), 0));
+  }
+  void synchronize() const {
+    if (isCreated()) C10_CUDA_CHECK(cudaEventSynchronize(event()));
+  }
+  float elapsed_time(const CUDAEvent& later) const {
+    float milliseconds = 0;
+    C10_CUDA_CHECK(cudaEventElapsedTime(&milliseconds, event(), later));
+    return milliseconds;
+  }
+
+ private:
+  unsigned flags_;
+  std::shared_ptr<CUevent_st> event_;
+};
+
+#ifdef PADDLIFY_HAS_CUSPARSE
+inline cusparseHandle_t getCurrentCUDASparseHandle() {
+  thread_local std::map<DeviceIndex, cusparseHandle_t> handles;
+  cusparseHandle_t& handle = handles[current_device()];
+  if (handle == nullptr) TORCH_CUDASPARSE_CHECK(cusparseCreate(&handle));
+  TORCH_CUDASPARSE_CHECK(cusparseSetStream(handle, getCurrentCUDAStream()));
+  return handle;
+}
+#endif
 
 #ifdef PADDLIFY_HAS_CUBLAS
 inline cublasHandle_t getCurrentCUDABlasHandle() {

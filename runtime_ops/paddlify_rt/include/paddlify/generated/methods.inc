@@ -54,10 +54,10 @@ Tensor arctan() const { return bridge::call<Tensor>("arctan(self)", {*this}); }
 Tensor& arctan_() const { return write("arctan_(self)", {*this}); }
 Tensor baddbmm(const Tensor& batch1, const Tensor& batch2, const Scalar& beta=1, const Scalar& alpha=1) const { return bridge::call<Tensor>("baddbmm(self, batch1, batch2, *, beta=1, alpha=1)", {*this, batch1, batch2, beta, alpha}); }
 Tensor& baddbmm_(const Tensor& batch1, const Tensor& batch2, const Scalar& beta=1, const Scalar& alpha=1) const { return write("baddbmm_(self, batch1, batch2, *, beta=1, alpha=1)", {*this, batch1, batch2, beta, alpha}); }
-Tensor bernoulli(std::optional<Generator> generator=std::nullopt) const { return bridge::call<Tensor>("bernoulli(self, *, generator=None)", {*this, generator}); }
-Tensor& bernoulli_(const Tensor& p, std::optional<Generator> generator=std::nullopt) const { return write("bernoulli_(self, p, *, generator=None)", {*this, p, generator}); }
-Tensor& bernoulli_(double p=0.5, std::optional<Generator> generator=std::nullopt) const { return write("bernoulli_(self, p=0.5, *, generator=None)", {*this, p, generator}); }
-Tensor bernoulli(double p, std::optional<Generator> generator=std::nullopt) const { return bridge::call<Tensor>("bernoulli(self, p, *, generator=None)", {*this, p, generator}); }
+Tensor bernoulli(const std::optional<Generator>& generator=std::nullopt) const { return bridge::call<Tensor>("bernoulli(self, *, generator=None)", {*this, generator}); }
+Tensor& bernoulli_(const Tensor& p, const std::optional<Generator>& generator=std::nullopt) const { return write("bernoulli_(self, p, *, generator=None)", {*this, p, generator}); }
+Tensor& bernoulli_(double p=0.5, const std::optional<Generator>& generator=std::nullopt) const { return write("bernoulli_(self, p=0.5, *, generator=None)", {*this, p, generator}); }
+Tensor bernoulli(double p, const std::optional<Generator>& generator=std::nullopt) const { return bridge::call<Tensor>("bernoulli(self, p, *, generator=None)", {*this, p, generator}); }
 Tensor bincount(const std::optional<Tensor>& weights={}, int64_t minlength=0) const { return bridge::call<Tensor>("bincount(self, weights=None, minlength=0)", {*this, weights, minlength}); }
 Tensor bitwise_not() const { return bridge::call<Tensor>("bitwise_not(self)", {*this}); }
 Tensor& bitwise_not_() const { return write("bitwise_not_(self)", {*this}); }
@@ -503,14 +503,14 @@ Tensor& lerp_(const Tensor& end, const Scalar& weight) const { return write("ler
 Tensor& lerp_(const Tensor& end, const Tensor& weight) const { return write("lerp_(self, end, weight)", {*this, end, weight}); }
 Tensor& addbmm_(const Tensor& batch1, const Tensor& batch2, const Scalar& beta=1, const Scalar& alpha=1) const { return write("addbmm_(self, batch1, batch2, *, beta=1, alpha=1)", {*this, batch1, batch2, beta, alpha}); }
 Tensor addbmm(const Tensor& batch1, const Tensor& batch2, const Scalar& beta=1, const Scalar& alpha=1) const { return bridge::call<Tensor>("addbmm(self, batch1, batch2, *, beta=1, alpha=1)", {*this, batch1, batch2, beta, alpha}); }
-Tensor& random_(int64_t from, std::optional<int64_t> to, std::optional<Generator> generator=std::nullopt) const { return write("random_(self, from, to, *, generator=None)", {*this, from, to, generator}); }
-Tensor& random_(int64_t to, std::optional<Generator> generator=std::nullopt) const { return write("random_(self, to, *, generator=None)", {*this, to, generator}); }
-Tensor& random_(std::optional<Generator> generator=std::nullopt) const { return write("random_(self, *, generator=None)", {*this, generator}); }
-Tensor& uniform_(double from=0, double to=1, std::optional<Generator> generator=std::nullopt) const { return write("uniform_(self, from=0, to=1, *, generator=None)", {*this, from, to, generator}); }
-Tensor& cauchy_(double median=0, double sigma=1, std::optional<Generator> generator=std::nullopt) const { return write("cauchy_(self, median=0, sigma=1, *, generator=None)", {*this, median, sigma, generator}); }
-Tensor& log_normal_(double mean=1, double std=2, std::optional<Generator> generator=std::nullopt) const { return write("log_normal_(self, mean=1, std=2, *, generator=None)", {*this, mean, std, generator}); }
-Tensor& exponential_(double lambd=1, std::optional<Generator> generator=std::nullopt) const { return write("exponential_(self, lambd=1, *, generator=None)", {*this, lambd, generator}); }
-Tensor& geometric_(double p, std::optional<Generator> generator=std::nullopt) const { return write("geometric_(self, p, *, generator=None)", {*this, p, generator}); }
+Tensor& random_(int64_t from, std::optional<int64_t> to, const std::optional<Generator>& generator=std::nullopt) const { return write("random_(self, from, to, *, generator=None)", {*this, from, to, generator}); }
+Tensor& random_(int64_t to, const std::optional<Generator>& generator=std::nullopt) const { return write("random_(self, to, *, generator=None)", {*this, to, generator}); }
+Tensor& random_(const std::optional<Generator>& generator=std::nullopt) const { return write("random_(self, *, generator=None)", {*this, generator}); }
+Tensor& uniform_(double from=0, double to=1, const std::optional<Generator>& generator=std::nullopt) const { return write("uniform_(self, from=0, to=1, *, generator=None)", {*this, from, to, generator}); }
+Tensor& cauchy_(double median=0, double sigma=1, const std::optional<Generator>& generator=std::nullopt) const { return write("cauchy_(self, median=0, sigma=1, *, generator=None)", {*this, median, sigma, generator}); }
+Tensor& log_normal_(double mean=1, double std=2, const std::optional<Generator>& generator=std::nullopt) const { return write("log_normal_(self, mean=1, std=2, *, generator=None)", {*this, mean, std, generator}); }
+Tensor& exponential_(double lambd=1, const std::optional<Generator>& generator=std::nullopt) const { return write("exponential_(self, lambd=1, *, generator=None)", {*this, lambd, generator}); }
+Tensor& geometric_(double p, const std::optional<Generator>& generator=std::nullopt) const { return write("geometric_(self, p, *, generator=None)", {*this, p, generator}); }
 Tensor diag(int64_t diagonal=0) const { return bridge::call<Tensor>("diag(self, diagonal=0)", {*this, diagonal}); }
 Tensor cross(const Tensor& other, std::optional<int64_t> dim=std::nullopt) const { return bridge::call<Tensor>("cross(self, other, dim=None)", {*this, other, dim}); }
 Tensor triu(int64_t diagonal=0) const { return bridge::call<Tensor>("triu(self, diagonal=0)", {*this, diagonal}); }
@@ -583,7 +583,7 @@ std::tuple<Tensor, Tensor> geqrf() const { return bridge::call<std::tuple<Tensor
 Tensor orgqr(const Tensor& input2) const { return bridge::call<Tensor>("orgqr(self, input2)", {*this, input2}); }
 Tensor ormqr(const Tensor& input2, const Tensor& input3, bool left=true, bool transpose=false) const { return bridge::call<Tensor>("ormqr(self, input2, input3, left=True, transpose=False)", {*this, input2, input3, left, transpose}); }
 Tensor lu_solve(const Tensor& LU_data, const Tensor& LU_pivots) const { return bridge::call<Tensor>("lu_solve(self, LU_data, LU_pivots)", {*this, LU_data, LU_pivots}); }
-Tensor multinomial(int64_t num_samples, bool replacement=false, std::optional<Generator> generator=std::nullopt) const { return bridge::call<Tensor>("multinomial(self, num_samples, replacement=False, *, generator=None)", {*this, num_samples, replacement, generator}); }
+Tensor multinomial(int64_t num_samples, bool replacement=false, const std::optional<Generator>& generator=std::nullopt) const { return bridge::call<Tensor>("multinomial(self, num_samples, replacement=False, *, generator=None)", {*this, num_samples, replacement, generator}); }
 Tensor& lgamma_() const { return write("lgamma_(self)", {*this}); }
 Tensor lgamma() const { return bridge::call<Tensor>("lgamma(self)", {*this}); }
 Tensor digamma() const { return bridge::call<Tensor>("digamma(self)", {*this}); }
@@ -654,7 +654,7 @@ Tensor float_power(const Tensor& exponent) const { return bridge::call<Tensor>("
 Tensor float_power(const Scalar& exponent) const { return bridge::call<Tensor>("float_power(self, exponent)", {*this, exponent}); }
 Tensor& float_power_(const Scalar& exponent) const { return write("float_power_(self, exponent)", {*this, exponent}); }
 Tensor& float_power_(const Tensor& exponent) const { return write("float_power_(self, exponent)", {*this, exponent}); }
-Tensor& normal_(double mean=0, double std=1, std::optional<Generator> generator=std::nullopt) const { return write("normal_(self, mean=0, std=1, *, generator=None)", {*this, mean, std, generator}); }
+Tensor& normal_(double mean=0, double std=1, const std::optional<Generator>& generator=std::nullopt) const { return write("normal_(self, mean=0, std=1, *, generator=None)", {*this, mean, std, generator}); }
 Tensor alias() const { return bridge::call<Tensor>("alias(self)", {*this}); }
 Tensor isfinite() const { return bridge::call<Tensor>("isfinite(self)", {*this}); }
 Tensor isinf() const { return bridge::call<Tensor>("isinf(self)", {*this}); }

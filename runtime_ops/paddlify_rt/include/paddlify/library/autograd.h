@@ -123,6 +123,10 @@ inline variable_list grad(const variable_list& outputs, const variable_list& inp
       {outputs, inputs, gradients, retain_graph, create_graph, allow_unused});
 }
 
+inline bool any_variable_requires_grad(const variable_list& tensors) {
+  return std::any_of(tensors.begin(), tensors.end(), [](const Tensor& tensor) { return tensor.requires_grad(); });
+}
+
 inline Variable make_variable(const Tensor& data, bool requires_grad = false) {
   return data.detach().requires_grad_(requires_grad);
 }

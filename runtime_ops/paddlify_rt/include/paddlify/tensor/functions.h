@@ -23,7 +23,15 @@ inline Tensor zeros_symint(SymIntArrayRef sizes, TensorOptions options = {}) {
   return zeros(asIntArrayRefUnchecked(sizes), options);
 }
 inline ScalarType promoteTypes(ScalarType first, ScalarType second) { return promote_types(first, second); }
+inline Tensor scalar_to_tensor(const Scalar& value, Device device = kCPU) {
+  return scalar_tensor(value, dtype(value.type()).device(device));
+}
 inline void manual_seed(uint64_t seed) { bridge::call<void>("manual_seed(seed)", {seed}); }
+
+namespace utils {
+using paddlify::flatten_dense_tensors;
+using paddlify::unflatten_dense_tensors;
+}  // namespace utils
 
 // Opened and imported by extensions, whether or not they name anything in it.
 namespace native {}

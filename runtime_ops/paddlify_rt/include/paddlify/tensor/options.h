@@ -123,6 +123,9 @@ class DeprecatedTypeProperties {
   TensorOptions options_;
 };
 
+inline DeprecatedTypeProperties CPU(ScalarType type) { return DeprecatedTypeProperties(dtype(type).device(kCPU)); }
+inline DeprecatedTypeProperties CUDA(ScalarType type) { return DeprecatedTypeProperties(dtype(type).device(kCUDA)); }
+
 namespace Reduction {
 enum Reduction { None, Mean, Sum };
 }

@@ -7,6 +7,7 @@
 
 namespace paddlify {
 
+class Storage;
 class Tensor;
 using TensorBase = Tensor;
 using TensorList = ArrayRef<Tensor>;
@@ -88,8 +89,17 @@ class Tensor {
   DeprecatedTypeProperties type() const { return DeprecatedTypeProperties(options()); }
   std::string toString() const { return defined() ? type().toString() : "UndefinedType"; }
 
+  Storage storage() const;
+  bool has_storage() const { return defined() && layout() == kStrided; }
+  bool is_alias_of(const Tensor& other) const;
+  // Paddle would hand the memory out again without asking another stream, so this waits for that stream.
+  template <typename Stream>
+  void record_stream(const Stream& stream) const {
+    stream.synchronize();
+  }
+
   void* data_ptr() const {
-    TORCH_CHECK(defined() && layout() == kStrided, "Cannot access data pointer of Tensor that doesn't have storage");
+    TORCH_CHECK(has_storage(), "Cannot access data pointer of Tensor that doesn't have storage");
     return handle_->lend();
   }
   void* mutable_data_ptr() const { return data_ptr(); }
