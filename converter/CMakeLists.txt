@@ -3,7 +3,7 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # Most of the time of compiling and linting a file goes to standard headers, so files are compiled in batches.
 set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 
 # Compiles files into the executable, so that it needs none beside it. Makes FUNCTION.cpp.
 function(embed_files function header)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compares the torchvision families that are too large for every test run with torch. Arguments go to pytest.
+# Compares the models that are too large for every test run with torch. Arguments go to pytest.
 source "$(dirname "$0")/setup.sh"
 
 need_test_setup

@@ -55,7 +55,7 @@ std::vector<Fact> facts_about_cpp(const CppRules& rules, std::string_view name, 
                                                                : rules.notes,
                                    name);
   if (const CppReplacement* rename = find_in(rules.renames, name)) note = &rename->note;
-  if (!is_qualified && (contains(name, ":") || (is_manual && note == nullptr))) return {};
+  if (!is_qualified && (!is_identifier(name) || (is_manual && note == nullptr))) return {};
   std::vector<Fact> facts{{say("Outcome", "结果"), {{"", say(outcome)}}}};
   if (!is_manual) facts.push_back({becomes, {{rules.converted(name)}}});
   if (note != nullptr) facts.push_back({say("Note", "说明"), {{"", say(*note)}}});

@@ -67,7 +67,9 @@ void convert_cmake_file(EditedFile& file) {
 
 std::optional<Edit> prepare_setup_script(const std::string& path, const Module& module) {
   const auto source = module.tree.source();
-  if (last_part(path, '/') != "setup.py" || !contains_word(source, "setup")) return std::nullopt;
+  // Many a project has an ordinary module of this name.
+  const bool builds = module.imports("setuptools") || module.imports("distutils") || module.imports("skbuild");
+  if (last_part(path, '/') != "setup.py" || !builds) return std::nullopt;
   Node first = module.tree.root().first_child();
   while (first && is_preamble(first)) first = first.next_sibling();
   if (!first) return std::nullopt;
@@ -75,8 +77,8 @@ std::optional<Edit> prepare_setup_script(const std::string& path, const Module& 
   for (size_t depth = split(path, '/').size(); depth > 1; --depth) up += "../";
   const bool follows_semicolon = trim(source.substr(0, first.begin())).ends_with(';');
   return Edit{{first.begin(), first.begin()},
-              concat({"__import__(\"runpy\").run_path(\"", up, kSupportFolder, "/", kPrepareScript, "\")",
-                      follows_semicolon ? "; " : line_ending(source)}),
+              concat({"__import__(\"runpy\").run_path(__file__.removesuffix(\"setup.py\") + \"", up, kSupportFolder,
+                      "/", kPrepareScript, "\")", follows_semicolon ? "; " : line_ending(source)}),
               std::string(kSetupRule),
               Layer::NewStatement};
 }

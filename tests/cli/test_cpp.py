@@ -260,18 +260,21 @@ def test_build_files(project, convert):
         "pyproject.toml": '[build-system]\nrequires = [\n  "torch>=2; os_name==\'posix\'", "torchx",\n]\n'
         '[project]\nkeywords = ["torch"]\n',
         "setup.cfg": "[metadata]\nkeywords =\n    torch\n[options]\ninstall_requires =\n    torch >= 1.8\n",
+        "utils/setup.py": "import torch\ndef setup(rank): pass\n",
         "sub/setup.py": "import torch, setuptools\nsetuptools.setup()\n",
     }
     assert [each[:3] for each in convert(files)] == [("CPP005", "CMakeLists.txt", 2)]
+    script = '__file__.removesuffix("setup.py") + "_paddlify/prepare_build.py"'
     changes = {
         "CMakeLists.txt": ("Torch 2.1", "Torch NAMES PaddlifyRuntime"),
-        "setup.py": ("from setuptools", '__import__("runpy").run_path("_paddlify/prepare_build.py")\nfrom setuptools'),
+        "setup.py": ("from setuptools", f'__import__("runpy").run_path({script})\nfrom setuptools'),
         "pyproject.toml": ("torch>=2", "paddlepaddle==3.3.1"),
         "setup.cfg": ("torch >= 1.8", "paddlepaddle==3.3.1"),
     }
     for name, change in changes.items():
         assert (project.out / name).read_text() == files[name].replace(*change)
-    assert project.read("sub/setup.py").startswith('__import__("runpy").run_path("../_paddlify/prepare_build.py")\n')
+    assert '"../_paddlify/prepare_build.py")\nimport ' in project.read("sub/setup.py")
+    assert "prepare_build" not in project.read("utils/setup.py") and not (project.out / "utils/pyproject.toml").exists()
     assert "paddlepaddle" in (project.out / "sub/pyproject.toml").read_text()
 
 

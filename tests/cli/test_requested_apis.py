@@ -30,7 +30,7 @@ def test_each_has_its_line_in_both_languages(project):
             for name in request["apis"]:
                 notes, entry = [group[key] for group in groups if name in group["names"]], entries[name]
                 assert notes and all(note in html.unescape(entry) for note in notes), name
-                assert ("<b class=manual>" in entry) == (request["id"] == "W-cpp"), name
+                assert "<b class=manual>" not in entry, name
 
 
 def test_the_examples_in_the_notes_give_torchs_numbers(tmp_path):

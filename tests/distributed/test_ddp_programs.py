@@ -27,7 +27,7 @@ def results_of(python, framework, command, script, folder):
     ("name", "command"),
     [
         pytest.param("train_ddp.py", RUN, id="launcher"),
-        pytest.param("train_ddp.py", "{script} {port}", id="spawn"),
+        pytest.param("train_ddp.py", "{script} {port}", id="spawn", marks=pytest.mark.sweep),
         pytest.param("styles/classifier.py", "{script} --dist-url tcp://127.0.0.1:{port}", marks=pytest.mark.sweep),
         pytest.param("styles/detector.py", LAUNCH, marks=pytest.mark.sweep),
         pytest.param("styles/language_model.py", RUN, marks=pytest.mark.sweep),

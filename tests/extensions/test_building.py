@@ -57,6 +57,8 @@ def test_a_library_for_torch_is_refused(tmp_path):
     (tmp_path / "ops.so").write_bytes(b"\x7fELF\0libc10.so\0")
     with pytest.raises(OSError, match=r"ops\.so: it is compiled against torch"):
         rt.ops.load_library(tmp_path / "ops.so")
+    with pytest.raises(OSError, match=r"absent\.so"):
+        rt.ops.load_library(tmp_path / "absent.so")
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,12 @@ def test_torchvision(case, tmp_path):
     check(CASES / "torchvision_models.py", case, "torchvision", tmp_path)
 
 
-@pytest.mark.parametrize("case", twins.case_names(CASES / "research_models.py"))
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, marks=pytest.mark.sweep if case == "case_vit_pytorch" else ())
+        for case in twins.case_names(CASES / "research_models.py")
+    ],
+)
 def test_research_library(case, tmp_path):
     check(CASES / "research_models.py", case, RESEARCH, tmp_path)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import tools
+from harness import tools, warm_python
 
 RECORDED = Path(__file__).parent / "recorded"
 pytestmark = pytest.mark.xdist_group("recorded")
@@ -32,6 +32,7 @@ def converted(tmp_path_factory):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in RECORDED.glob("*.py")))
 def test_prints_what_torch_printed(converted, name):
-    printed = json.loads(tools.run([tools.PADDLE_PYTHON, converted / f"{name}.py"]).stdout)
+    python = warm_python.interpreter(tools.PADDLE_PYTHON, "paddlify_rt", {})
+    printed = json.loads(tools.run([python, converted / f"{name}.py"]).stdout)
     expected = json.loads((RECORDED / f"{name}.json").read_text())
     assert agrees(expected, printed), f"printed {printed}\ntorch   {expected}"

@@ -44,11 +44,6 @@ def test_print_options():
     assert "..." in str(rt.ones(2000))
 
 
-def test_compiled_extensions_do_not_load():
-    with pytest.raises(OSError, match="ops.so.*compiled against torch"):
-        rt.ops.load_library("ops.so")
-
-
 def test_adam_checks_replaced_state_before_using_raw_memory():
     param = rt.nn.Parameter(rt.ones(64))
     optimizer = rt.optim.Adam([param])

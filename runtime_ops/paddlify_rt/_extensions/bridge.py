@@ -130,10 +130,11 @@ def take_philox_offset(generator: Any, count: int) -> tuple[int, int]:
     """The seed, as a signed number, and the offset. Philox makes its numbers four at a time."""
     state = generator.get_state()
     place, seed, offset, *rest = state.__getstate__()
+    seed = ctypes.c_int64(seed).value
     advanced = type(state).__new__(type(state))
     advanced.__setstate__((place, seed, offset + -(-count // 4) * 4, *rest))
     generator.set_state(advanced)
-    return ctypes.c_int64(seed).value, offset
+    return seed, offset
 
 
 def storage_size(tensor: Tensor) -> int:
