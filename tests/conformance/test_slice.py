@@ -8,7 +8,7 @@ from conformance import exceptions, judge, native_rules, sweep, trials
 
 pytestmark = pytest.mark.xdist_group("conformance")
 
-ENTRIES = {"op_db": 24, "module_db": 6, "optim_db": 2}
+ENTRIES = {"op_db": 28, "module_db": 6, "optim_db": 2}
 TRIALS_PER_ENTRY = 40
 # What stands in for `torch.exp(v[0])`, and the fault that it must be found to have.
 PLANTED = {
