@@ -60,15 +60,16 @@ need_browser() {
 # Converted code runs in .envs/paddle, which has no torch; expected numbers come from .envs/torch.
 need_test_setup() {
   need_build_tools
-  need_packages libgtest-dev liblapack3 ccache python3-dev
-  need_llvm
   need_environment paddle paddlepaddle pip setuptools scikit-build-core pytest pytest-xdist ruff mypy jsonschema \
     einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx playwright graphviz pydot
   need_environment torch torch torchvision timm transformers vit-pytorch x-transformers vector-quantize-pytorch \
     torchdiffeq scipy pytest tensorboard expecttest hypothesis spconv torchviz pydot &
   local download=$!
+  need_packages libgtest-dev liblapack3 ccache python3-dev
+  need_llvm
   echo "$PWD/runtime_ops" >"$(.envs/paddle/bin/python -c 'import site; print(site.getsitepackages()[0])')/paddlify_dev.pth"
-  cmake -S . -B build -G Ninja -DPADDLIFY_BUILD_TESTS=ON -DPython_EXECUTABLE="$PWD/.envs/paddle/bin/python" >/dev/null
+  cmake -S . -B build -G Ninja -DPADDLIFY_BUILD_TESTS=ON -DPython_EXECUTABLE="$PWD/.envs/paddle/bin/python" \
+    -DCMAKE_CXX_FLAGS_RELEASE="${CXXFLAGS_RELEASE:--O3 -DNDEBUG}" >/dev/null
   cmake --build build
   wait "$download"
 }

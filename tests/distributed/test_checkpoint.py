@@ -28,6 +28,7 @@ from paddlify_rt.distributed.checkpoint.state_dict import get_state_dict, set_op
 from paddlify_rt.distributed.checkpoint.state_dict_loader import _load_state_dict
 from paddlify_rt.utils._pytree import tree_flatten
 
+pytestmark = pytest.mark.sweep
 CASES = Path(__file__).parent / "cases/checkpoint.py"
 PROGRAMS = Path(__file__).parent / "programs"
 

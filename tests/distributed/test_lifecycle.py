@@ -5,6 +5,7 @@ import pytest
 from harness import twins
 from harness.ranks import Ranks
 
+pytestmark = pytest.mark.sweep
 CASES = Path(__file__).parent / "cases/lifecycle.py"
 
 

@@ -102,8 +102,12 @@ def test_load_inline_takes_torch_source_as_it_is(tmp_path):
     module.twice(x).sum().backward()
     rt.testing.assert_close((module.twice(x), x.grad), (2 * x + x.sin(), x.cos().detach()))
     assert 'a "doc"' in module.twice.__doc__
+
+    def forward(x):
+        return module.twice(x)
+
     with pytest.raises(rt.UnsupportedError, match="static graph"):
-        paddle.jit.to_static(lambda x: module.twice(x), full_graph=True)(x)
+        paddle.jit.to_static(forward, full_graph=True)(x)
 
 
 @sweep

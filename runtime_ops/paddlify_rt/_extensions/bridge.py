@@ -131,7 +131,7 @@ def take_philox_offset(generator: Any, count: int) -> tuple[int, int]:
     state = generator.get_state()
     place, seed, offset, *rest = state.__getstate__()
     seed = ctypes.c_int64(seed).value
-    advanced = type(state).__new__(type(state))
+    advanced = state.__class__.__new__(state.__class__)
     advanced.__setstate__((place, seed, offset + -(-count // 4) * 4, *rest))
     generator.set_state(advanced)
     return seed, offset
