@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Callable
 
 from ._extensions import registry
-from ._extensions.custom_ops import CustomOpDef, autocast_kernel, autograd_kernel, backend_keys, infer_schema
+from ._extensions.custom_ops import CustomOpDef, backend_keys, infer_schema, set_autocast_kernel, set_autograd_kernel
 from ._markers import unchanged
 
 __all__ = [
@@ -55,6 +55,10 @@ def _name_of(op: Any) -> str:
     return op if isinstance(op, str) else op._qualname if isinstance(op, CustomOpDef) else op.name()
 
 
+def _overload_of(op: Any) -> registry.OpOverload:
+    return registry.find(*registry.split_name("", _name_of(op)))
+
+
 def define(qualname: Any, schema: str, *, lib: Library | None = None, tags: Any = ()) -> Any:
     if isinstance(qualname, Library):
         return impl(qualname, qualname.define(schema))
@@ -84,15 +88,11 @@ def register_kernel(op: Any, device_types: Any, func: Any = None, /, *, lib: Lib
 def register_autograd(
     op: Any, backward: Callable[..., Any], /, *, setup_context: Any = None, lib: Library | None = None
 ) -> None:
-    overload = registry.find(*registry.split_name("", _name_of(op)))
-    registry.implement("", overload.name(), "Autograd", autograd_kernel(overload, backward, setup_context))
+    set_autograd_kernel(_overload_of(op), backward, setup_context)
 
 
 def register_autocast(op: Any, device_type: str, cast_inputs: Any, /, *, lib: Library | None = None) -> None:
-    overload = registry.find(*registry.split_name("", _name_of(op)))
-    registry.implement(
-        "", overload.name(), f"Autocast{device_type.upper()}", autocast_kernel(overload, device_type, cast_inputs)
-    )
+    set_autocast_kernel(_overload_of(op), device_type, cast_inputs)
 
 
 def custom_op(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import numbers
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -45,7 +44,7 @@ def is_tensor(value: Any) -> bool:
 def plain_number(value: Any) -> Any:
     if isinstance(value, np.generic) or (tensors.is_tensor(value) and value.dim() == 0 and not value.requires_grad):
         value = value.item()
-    if not isinstance(value, numbers.Number) or not isinstance(value, (int, float, complex)):
+    if not isinstance(value, (int, float, complex)):
         raise TypeError(f"expected a number, but got {type(value).__name__}")
     return value
 

@@ -14,7 +14,7 @@ from ..autograd.function import Function
 from ..autograd.grad_mode import is_grad_enabled
 from ..utils import _pytree
 from . import registry
-from .registry import Kernel, OpOverload
+from .registry import OpOverload
 
 _TYPE_NAMES = {
     Eager: "Tensor",
@@ -76,7 +76,7 @@ def backend_keys(types: str | Sequence[str] | None) -> list[str]:
     ]
 
 
-def autograd_kernel(overload: OpOverload, backward: Callable[..., Any] | None, setup_context: Any) -> Kernel:
+def set_autograd_kernel(overload: OpOverload, backward: Callable[..., Any] | None, setup_context: Any) -> None:
     def below(args: Any, kwargs: dict[str, Any]) -> Any:
         with registry.without_key("Autograd"):
             return overload(*args, **kwargs)
@@ -85,8 +85,8 @@ def autograd_kernel(overload: OpOverload, backward: Callable[..., Any] | None, s
         if not is_grad_enabled() or not any(each.requires_grad for each in registry.tensors_in(args)):
             return below(args, kwargs)
         # A Function tracks only the tensors that are arguments themselves, so lists are spread out.
-        holds_tensors = [isinstance(each, list) and any(map(is_tensor, each)) for each in args]
-        leaves = [leaf for each, spread in zip(args, holds_tensors) for leaf in (each if spread else [each])]
+        counts = [len(each) if isinstance(each, list) and any(map(is_tensor, each)) else None for each in args]
+        leaves = [leaf for each, count in zip(args, counts) for leaf in ([each] if count is None else each)]
         output_shape: list[Any] = []
 
         class Generated(Function):
@@ -95,8 +95,7 @@ def autograd_kernel(overload: OpOverload, backward: Callable[..., Any] | None, s
                 output = below(args, kwargs)
                 needed = iter(ctx.needs_input_grad)
                 ctx.needs = tuple(
-                    [next(needed) for _ in each] if spread else next(needed)
-                    for each, spread in zip(args, holds_tensors)
+                    next(needed) if count is None else [next(needed) for _ in range(count)] for count in counts
                 )
                 if setup_context is not None:
                     extra = {"keyword_only_inputs": kwargs} if kwargs else {}
@@ -118,10 +117,9 @@ def autograd_kernel(overload: OpOverload, backward: Callable[..., Any] | None, s
                     for leaf in ([each] if count is None else each or [None] * count)
                 )
 
-        counts = [len(each) if spread else None for each, spread in zip(args, holds_tensors)]
         return _pytree.tree_unflatten(list(Generated.apply(*leaves)), output_shape[0])
 
-    return kernel
+    registry.implement("", overload.name(), "Autograd", kernel)
 
 
 def _with_needs(context: Any, rule: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -133,16 +131,18 @@ def _with_needs(context: Any, rule: Callable[..., Any], /, *args: Any, **kwargs:
         context.needs_input_grad = flat
 
 
-def autocast_kernel(overload: OpOverload, device_type: str, dtype: Any) -> Kernel:
+def set_autocast_kernel(overload: OpOverload, device_type: str, dtype: Any) -> None:
+    key = f"Autocast{device_type.upper()}"
+
     def cast(value: Any) -> Any:
         is_eligible = is_tensor(value) and value.is_floating_point() and value.dtype.itemsize < 8
         return value.to(dtype) if is_eligible and value.device.type == device_type else value
 
     def kernel(*args: Any, **kwargs: Any) -> Any:
-        with registry.without_key(f"Autocast{device_type.upper()}"):
+        with registry.without_key(key):
             return overload(*_pytree.tree_map(cast, args), **_pytree.tree_map(cast, kwargs))
 
-    return kernel
+    registry.implement("", overload.name(), key, kernel)
 
 
 class CustomOpDef:
@@ -169,11 +169,10 @@ class CustomOpDef:
         return register if fn is None else register(fn)
 
     def register_autograd(self, backward: Callable[..., Any] | None, /, *, setup_context: Any = None) -> None:
-        registry.implement("", self._qualname, "Autograd", autograd_kernel(self._opoverload, backward, setup_context))
+        set_autograd_kernel(self._opoverload, backward, setup_context)
 
     def register_autocast(self, device_type: str, cast_inputs: Any) -> None:
-        kernel = autocast_kernel(self._opoverload, device_type, cast_inputs)
-        registry.implement("", self._qualname, f"Autocast{device_type.upper()}", kernel)
+        set_autocast_kernel(self._opoverload, device_type, cast_inputs)
 
     def register_fake(self, fn: Callable[..., Any], /) -> Callable[..., Any]:
         """A shape rule for tracing; eager execution never calls it."""

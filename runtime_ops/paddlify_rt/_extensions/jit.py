@@ -10,7 +10,6 @@ import json
 import mmap
 import os
 import re
-import shlex
 import shutil
 import sys
 from collections.abc import Sequence
@@ -132,7 +131,7 @@ def load(
     flags = toolchain.Flags(
         name, [f"-I{os.path.abspath(each)}" for each in includes], [*(extra_cflags or ())], [*(extra_cuda_cflags or ())]
     )
-    linking = [word for flag in extra_ldflags or () for word in shlex.split(flag)]
+    linking = toolchain.shell_words(extra_ldflags or ())
     if with_cuda:
         libraries = toolchain.cuda_library_folder()
         linking += [f"-L{libraries}", f"-Wl,-rpath,{libraries}", *(f"-l{each}" for each in toolchain.cuda_libraries())]

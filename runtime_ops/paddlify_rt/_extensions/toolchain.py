@@ -95,7 +95,7 @@ def cxx_compiler() -> list[str]:
     return shlex.split(os.environ.get("CXX", "c++"))
 
 
-def _words(flags: Sequence[str]) -> list[str]:
+def shell_words(flags: Sequence[str]) -> list[str]:
     """torch passes flags through a shell, so one string may hold several, and quotes."""
     return [word for flag in flags for word in shlex.split(flag)]
 
@@ -118,12 +118,12 @@ def compile_command(source: str, flags: Flags) -> list[str]:
     common = [f"-DTORCH_EXTENSION_NAME={flags.name}", "-DTORCH_API_INCLUDE_EXTENSION_H", *flags.common]
     common += [f"-I{folder}" for folder in python]
     if is_cuda_source(source):
-        own = _with_standard(_words(flags.nvcc))
+        own = _with_standard(shell_words(flags.nvcc))
         if "CC" in os.environ and not any(flag.startswith(("-ccbin", "--compiler-bindir")) for flag in own):
             own += ["-ccbin", shlex.split(os.environ["CC"])[-1]]
         nvcc = shlex.split(os.environ.get("PYTORCH_NVCC", "")) or [cuda_path("bin", "nvcc")]
         return [*nvcc, *common, *NVCC_FLAGS, "-Xcompiler=-fPIC", *own, *architecture_flags(own), "-c", source]
-    own = [*flags.host, "-fPIC", *_words(flags.cxx)]
+    own = [*flags.host, "-fPIC", *shell_words(flags.cxx)]
     if source.endswith(".c"):
         plain = [flag for flag in own if not flag.startswith(("-std=c++", "-std=gnu++"))]
         return [*shlex.split(os.environ.get("CC", "cc")), *common, *plain, "-c", source]
