@@ -26,6 +26,7 @@ list(FILTER cpp_rule_files INCLUDE REGEX "^mappings/cpp/")
 list(REMOVE_ITEM rule_files mappings/schema.json ${reference_files} ${cpp_rule_files})
 embed_files(builtin_cpp_rule_files rules/rule_loader.h ${cpp_rule_files})
 embed_files(builtin_rule_files rules/rule_loader.h ${rule_files})
+embed_files(locator_files project/dependencies.h converter/project/locate_packages.py)
 embed_files(documentation_files docs/embedded_files.h ${reference_files} converter/docs/assets/search.js
   converter/docs/assets/site.css docs/diagnostics.md docs/diagnostics.zh-CN.md)
 
@@ -40,6 +41,7 @@ add_library(paddlify_converter STATIC
   rules/signature.cpp
   builtin_rule_files.cpp
   builtin_cpp_rule_files.cpp
+  locator_files.cpp
   cpp/exchange.cpp
   python/api_uses.cpp
   python/file_rewrite.cpp
@@ -47,6 +49,7 @@ add_library(paddlify_converter STATIC
   python/importer.cpp
   python/names.cpp
   python/parser_memory.cpp
+  python/probes.cpp
   python/project_index.cpp
   python/rule_cases.cpp
   python/scopes.cpp
@@ -66,6 +69,7 @@ add_library(paddlify_converter STATIC
   project/files.cpp
   project/manifest.cpp
   project/output_folder.cpp
+  project/package_parts.cpp
   project/processes.cpp
   project/requirements.cpp
   project/runtime_package.cpp

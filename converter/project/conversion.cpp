@@ -1,8 +1,8 @@
 #include "project/conversion.h"
 
 #include <algorithm>
+#include <deque>
 #include <memory>
-#include <numeric>
 #include <tuple>
 
 #include "project/build_files.h"
@@ -10,6 +10,7 @@
 #include "project/cpp_sources.h"
 #include "project/dependencies.h"
 #include "project/output_folder.h"
+#include "project/package_parts.h"
 #include "project/requirements.h"
 #include "project/runtime_package.h"
 #include "project/source_tree.h"
@@ -68,15 +69,12 @@ class Conversion {
     if (request_.goal == Request::Goal::Convert) check_output_folder(output_, request_.source);
     auto& diagnostics = result_.report.diagnostics;
     add_source_tree(request_.source, {.excludes = request_.excludes, .output = output_}, tree_, diagnostics);
-    dependencies_ = add_dependencies(request_.packages, request_.python, tree_, diagnostics);
-    for (auto& [path, entry] : tree_) {
-      if (entry.type == Entry::Type::Folder) continue;
-      if (entry.type == Entry::Type::File && is_python(path, entry)) {
-        files_.push_back({{&path, &entry}});
-      } else {
-        ++tally_of(entry).other_files;
-      }
+    parse_new_files();
+    if (!request_.packages.empty()) read_packages();
+    for (const auto& [path, entry] : tree_) {
+      if (entry.type != Entry::Type::Folder) ++tally_of(entry).other_files;
     }
+    for (const PythonFile& file : files_) --tally_of(*file.entry).other_files;
   }
 
   void translate_cpp() {
@@ -93,26 +91,10 @@ class Conversion {
     }
   }
 
-  void parse() {
-    parallel_for(files_.size(), request_.jobs,
-                 [&](size_t i) { files_[i].source = read_file(files_[i].entry->origin); });
-    // Largest first, so that no thread is left alone with a big file at the end.
-    order_.resize(files_.size());
-    std::iota(order_.begin(), order_.end(), 0);
-    std::sort(order_.begin(), order_.end(),
-              [&](size_t a, size_t b) { return files_[a].source.size() > files_[b].source.size(); });
-    parallel_for(files_.size(), request_.jobs, [&](size_t i) { parse(files_[order_[i]]); });
-  }
-
   void translate() {
-    std::vector<const Module*> modules;
-    for (const PythonFile& file : files_) {
-      if (file.module) modules.push_back(file.module.get());
-    }
-    const ProjectIndex index(modules, {project_location_, project_location_ + "/src", std::string(kPackageRoot)},
-                             rules_);
+    const ProjectIndex index = index_of(modules());
     uses_torch_ = index.uses_torch() || builds_extension_;
-    parallel_for(files_.size(), request_.jobs, [&](size_t i) { translate(files_[order_[i]], index); });
+    for_each_file(0, [&](PythonFile& file) { translate(file, index); });
     for (const PythonFile& file : files_) {
       Tally& tally = tally_of(*file.entry);
       ++tally.python_files;
@@ -159,6 +141,60 @@ class Conversion {
   }
 
  private:
+  std::vector<const Module*> modules() const {
+    std::vector<const Module*> parsed;
+    for (const PythonFile& file : files_) {
+      if (file.module) parsed.push_back(file.module.get());
+    }
+    return parsed;
+  }
+
+  ProjectIndex index_of(const std::vector<const Module*>& parsed) const {
+    return {parsed, {project_location_, project_location_ + "/src", std::string(kPackageRoot)}, rules_};
+  }
+
+  // Largest first, so that no thread is left alone with a big file at the end.
+  void for_each_file(size_t first, const std::function<void(PythonFile&)>& work) {
+    std::vector<PythonFile*> order;
+    for (size_t i = first; i < files_.size(); ++i) order.push_back(&files_[i]);
+    std::sort(order.begin(), order.end(), [](auto* a, auto* b) { return a->source.size() > b->source.size(); });
+    parallel_for(order.size(), request_.jobs, [&](size_t i) { work(*order[i]); });
+  }
+
+  void parse_new_files() {
+    const size_t first = files_.size();
+    for (auto& [path, entry] : tree_) {
+      if (entry.type == Entry::Type::File && examined_.insert(&entry).second && is_python(path, entry)) {
+        files_.push_back({{&path, &entry}});
+      }
+    }
+    for_each_file(first, [](PythonFile& file) { file.source = read_file(file.entry->origin); });
+    for_each_file(first, [&](PythonFile& file) { parse(file); });
+  }
+
+  void read_packages() {
+    const std::vector<const Module*> own = modules();
+    dependencies_ = add_dependencies(request_.packages, {own, index_of(own)}, rules_, request_.python, tree_,
+                                     result_.report.diagnostics);
+    HeldParts parts(request_.packages, rules_, tree_);
+    size_t followed = 0;
+    do {
+      for (; followed < files_.size(); ++followed) {
+        const PythonFile& file = files_[followed];
+        if (file.module) parts.release_imported(*file.module, package_of(file));
+      }
+      parse_new_files();
+    } while (followed < files_.size());
+  }
+
+  // The dotted name of the folder of a --with package's file.
+  static std::string package_of(const PythonFile& file) {
+    if (file.entry->package.empty()) return "";
+    std::string name(parent_of(std::string_view(*file.path).substr(kSupportFolder.size() + 1), '/'));
+    std::replace(name.begin(), name.end(), '/', '.');
+    return name;
+  }
+
   Tally& tally_of(const Entry& entry) {
     return entry.package.empty() ? result_.report.project : result_.report.packages[entry.package];
   }
@@ -265,8 +301,8 @@ class Conversion {
   std::string project_location_;
   Tree tree_;
   std::vector<Dependency> dependencies_;
-  std::vector<PythonFile> files_;
-  std::vector<size_t> order_;
+  std::deque<PythonFile> files_;  // Modules point into their sources, which therefore must not move.
+  std::unordered_set<const Entry*> examined_;
   std::vector<EditedFile> other_files_;  // C++, and the files that build it.
   std::set<std::string> setup_scripts_;
   bool uses_torch_ = false;
@@ -280,10 +316,8 @@ Result run_conversion(const Request& request, const std::function<void(std::stri
   Conversion conversion(request);
   progress("loaded the rules");
   conversion.read();
-  progress("listed the files");
-  conversion.translate_cpp();
-  conversion.parse();
   progress("parsed");
+  conversion.translate_cpp();
   conversion.translate();
   progress("translated");
   if (request.goal == Request::Goal::Diff) conversion.diff();

@@ -1,5 +1,8 @@
 #include "project/dependencies.h"
 
+#include <nlohmann/json.hpp>
+#include <set>
+
 #include "project/processes.h"
 #include "project/source_tree.h"
 #include "text/strings.h"
@@ -7,51 +10,52 @@
 namespace paddlify {
 namespace {
 
-// Prints NUL-terminated "key=value" records. find_spec of a top-level name runs none of its code.
-constexpr const char* kLocator = R"python(
-import sys
-sys.path[:] = [entry for entry in sys.path if entry]
-import os, re
-from importlib import metadata, util
+constexpr std::string_view kAuto = "auto";
 
-def say(key, value):
-    sys.stdout.buffer.write(b"\0" + os.fsencode(f"{key}={value}") + b"\0")
+// What the project imports from outside itself, for "auto". Those that the rules tie to torch are wanted outright.
+void add_imports(const ProjectModules& project, const RuleSet& rules, nlohmann::json& request) {
+  std::set<std::string> imported;
+  std::set<std::string> wanted;
+  for (const Module* module : project.modules) {
+    for (const ImportItem& item : module->scopes.imports()) {
+      const std::string path = item.path();
+      const auto package = first_part(path);
+      if (item.level != 0 || rules.support(path).level != Support::Level::Foreign) continue;
+      if (project.index.holds_package(*module, package)) continue;
+      (rules.package_needing_torch(path).empty() ? imported : wanted).emplace(package);
+    }
+  }
+  request["imported"] = imported;
+  request["wanted"] = wanted;
+}
 
-def find(name):
-    spec = util.find_spec(name) if name.isidentifier() else None
-    return spec if spec and (spec.submodule_search_locations or spec.has_location) else None
+std::string locator_request(const std::vector<std::string>& names, const ProjectModules& project, const RuleSet& rules) {
+  nlohmann::json request{{"auto", false}, {"packs", nlohmann::json::object()}};
+  for (const char* list : {"names", "imported", "wanted"}) request[list] = nlohmann::json::array();
+  request["known"] = rules.needs_torch;
+  request["provided"] = {"paddle", kRuntimeModule};
+  for (const auto& [name, target] : rules.redirects) request["provided"].push_back(first_part(name));
+  for (const auto& [name, pack] : rules.packages) request["packs"][name] = {{"with", pack.with}, {"optional", pack.optional}};
+  for (const std::string& name : names) {
+    if (name == kAuto) {
+      request["auto"] = true;
+      add_imports(project, rules, request);
+    } else {
+      request["names"].push_back(name);
+    }
+  }
+  // A module of the project hides an installed package of its name.
+  for (const Module* module : project.modules) {
+    const auto key = module_key(module->path);
+    const auto name = last_part(key, '/');
+    if (project.index.find_in_roots(name) == key) request["provided"].push_back(name);
+  }
+  return request.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
 
-def top_level(dist):
-    names = (dist.read_text("top_level.txt") or "").split() or [
-        re.sub(r"\.py$", "", file.parts[0]) for file in dist.files or () if file.suffix == ".py"]
-    return sorted(set(names) - {"docs", "examples", "test", "tests"})
-
-for name in sys.argv[1:]:
-    spec = find(name) or find(name.replace("-", "_"))
-    dist = next(iter(metadata.distributions(name=name)), None)
-    if spec and not dist:
-        dist = next((each for each in metadata.distributions() if spec.name in top_level(each)), None)
-    specs = [spec] if spec else [each for each in map(find, top_level(dist) if dist else ()) if each]
-    say("found" if specs else "missing", name)
-    for spec in specs:
-        say("module", spec.name)
-        for path in spec.submodule_search_locations or [spec.origin]:
-            say("path", path)
-    if dist:
-        say("distribution", dist.metadata["Name"])
-        for file in dist.files or ():
-            if len(file.parts) == 2 and file.name == "METADATA":
-                say("metadata", dist.locate_file(file.parent))
-        for requirement in dist.requires or ():
-            if not re.search(r"\bextra\s*==", requirement):
-                say("requires", requirement)
-)python";
-
-std::string run_locator(const std::string& python, const std::vector<std::string>& names) {
-  std::vector<std::string> arguments{python, "-B", "-c", kLocator};
-  arguments.insert(arguments.end(), names.begin(), names.end());
-  const Finished finished = run_program(std::move(arguments));
-  if (finished.exit_code != 0 || !contains(finished.output, "=")) {
+std::string run_locator(const std::string& python, const std::string& request) {
+  const Finished finished = run_program({python, "-B", "-c", std::string(locator_files().front().json), request});
+  if (finished.exit_code != 0 || !contains(finished.output, "ready=")) {
     throw UserError(python + " could not look for the --with packages; --python must name Python 3.8 or later");
   }
   return finished.output;
@@ -95,11 +99,11 @@ bool links_libtorch(const std::string& path, const Entry& entry) {
   return contains(content, "libtorch") || contains(content, "libc10") || contains(content, "torch_cpu.dll");
 }
 
-std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, const std::string& python, Tree& tree,
+std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, const ProjectModules& project,
+                                         const RuleSet& rules, const std::string& python, Tree& tree,
                                          std::vector<Diagnostic>& diagnostics) {
   std::vector<Dependency> dependencies;
-  if (names.empty()) return dependencies;
-  const std::string output = run_locator(python, names);
+  const std::string output = run_locator(python, locator_request(names, project, rules));
   for (const auto record : split(output, '\0')) {
     const auto key = first_part(record, '=');
     const std::string value(record.substr(std::min(record.size(), key.size() + 1)));

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "project/files.h"
+#include "python/project_index.h"
 #include "report/report.h"
+#include "rules/rule_loader.h"
 
 namespace paddlify {
 
@@ -15,9 +17,19 @@ struct Dependency {
   std::vector<std::string> requirements;  // What it needs in turn, optional extras aside.
 };
 
+struct ProjectModules {
+  const std::vector<const Module*>& modules;
+  const ProjectIndex& index;
+};
+
 // Asks `python` where the packages are, without importing them. Throws UserError.
-std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, const std::string& python, Tree& tree,
+// `names` are those of --with, and `project` the modules whose imports "auto" stands for.
+std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, const ProjectModules& project,
+                                         const RuleSet& rules, const std::string& python, Tree& tree,
                                          std::vector<Diagnostic>& diagnostics);
+
+// locate_packages.py, compiled in by cmake/EmbedFiles.cmake.
+std::vector<RuleFile> locator_files();
 
 // True for a compiled extension that needs torch's shared libraries.
 bool links_libtorch(const std::string& path, const Entry& entry);

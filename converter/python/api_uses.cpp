@@ -11,36 +11,6 @@ bool replace_chain(FileContext& file, const ExternalChain& chain, Node node, std
   return true;
 }
 
-// Swaps the module name in a string that decides behaviour: import_module("torch.nn." + name).
-void rewrite_module_name(FileContext& file, Node argument) {
-  if (argument.is(Syntax::Keyword)) argument = argument.child(Field::Value);
-  Node string = argument;
-  while (string.is(Syntax::Binary, Syntax::Call, Syntax::Attribute, Syntax::ConcatenatedString))
-    string = string.first_child();
-  if (!string.is(Syntax::String)) return;
-  const ByteRange contents = string_contents(string);
-  const auto text = contents.of(file.source());
-  const auto prefix = file.rules.support(text).redirect;
-  // "torch" + suffix may well spell torchvision.
-  if (prefix.empty() || (prefix.size() == text.size() && string != argument)) return;
-  file.out.replace({contents.begin, contents.begin + static_cast<Offset>(prefix.size())}, file.rules.redirected(prefix),
-                   prefix);
-  file.out.count(prefix, Outcome::Runtime);
-}
-
-void rewrite_probe(FileContext& file, const ExternalChain& chain) {
-  const Node parent = chain.top.parent();
-  if (file.rules.module_probes.contains(chain.path)) {
-    rewrite_module_name(file, call_of(chain.top).child(Field::Arguments).first_child());
-  } else if (!file.rules.module_tables.contains(chain.path)) {
-    return;
-  } else if (parent.is(Syntax::Subscript) && parent.first_child() == chain.top) {
-    rewrite_module_name(file, chain.top.next_sibling());
-  } else if (parent.is(Syntax::Comparison) && parent.first_child().next_sibling() == chain.top) {
-    rewrite_module_name(file, parent.first_child());
-  }
-}
-
 // True if `condition` holds a hasattr or getattr probe for `name`.
 bool probes_for(FileContext& file, Node condition, std::string_view name) {
   for (uint32_t id = condition.id(); id < condition.end_id(); ++id) {

@@ -173,12 +173,10 @@ void rewrite_from_import(FileContext& file, Items items) {
 void report_packages_that_need_torch(FileContext& file) {
   StringSet reported;
   for (const ImportItem& item : file.module.scopes.imports()) {
-    const auto package = first_part(item.module);
-    if (item.level != 0 || !file.rules.needs_torch.contains(package)) continue;
-    if (file.rules.support(item.path()).level != Support::Level::Foreign) continue;
-    // A bare folder of that name does not hide an installed package.
-    const auto key = file.index.find_top_level(file.module, package);
-    if ((key && file.index.module_at(*key) != nullptr) || !reported.emplace(package).second) continue;
+    const std::string path = item.path();
+    const auto package = file.rules.package_needing_torch(path);
+    if (item.level != 0 || package.empty() || file.rules.support(path).level != Support::Level::Foreign) continue;
+    if (file.index.holds_package(file.module, package) || !reported.emplace(package).second) continue;
     file.out.report(is_optional_import(item.node, true) ? code::kOptionalNeedsTorch : code::kNeedsTorch, item.node,
                     concat({package, " needs torch; convert it too, using --with ", package}));
   }

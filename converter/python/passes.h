@@ -27,6 +27,7 @@ struct FileContext {
   ValueKinds kinds;
   FileRewrite out;
   Importer importer;
+  bool may_use_runtime = false;  // False for Paddle's own code and for build scripts.
 };
 
 // import_statements.cpp: points imports at the runtime, and reports packages that need torch.
@@ -36,6 +37,9 @@ void rewrite_imports(FileContext& file);
 void rewrite_api_use(FileContext& file, Node root);
 // The expression that stands for an unsupported name; nothing where no string can be written.
 std::optional<std::string> placeholder(FileContext& file, Node at, std::string_view name);
+
+// probes.cpp: redirects the names that import machinery and package metadata are asked about.
+void rewrite_probe(FileContext& file, const ExternalChain& chain);
 
 // rule_cases.cpp: applies the first case that fits to `name`, or to its call, and tells whether there was one.
 bool apply_rules(FileContext& file, const ExternalChain& chain, const std::vector<Rule>& rules);

@@ -145,7 +145,7 @@ void ProjectIndex::add(const Module& module, const RuleSet& rules) {
 
   uses_torch_ |= module.mentions_torch_in_string && (uses_builtin(module, "__import__") || module.imports("importlib"));
   for (const ImportItem& item : module.scopes.imports()) {
-    uses_torch_ = uses_torch_ || (item.level == 0 && (rules.needs_torch.contains(first_part(item.module)) ||
+    uses_torch_ = uses_torch_ || (item.level == 0 && (!rules.package_needing_torch(item.path()).empty() ||
                                                       rules.support(item.path()).level != Support::Level::Foreign));
   }
 }
@@ -154,10 +154,19 @@ std::optional<std::string> ProjectIndex::find_top_level(const Module& importer, 
   for (auto folder = parent_of(importer.path, '/'); !folder.empty(); folder = parent_of(folder, '/')) {
     if (auto key = join_name(folder, name, '/'); !modules_.contains(folder) && exists(key)) return key;
   }
+  return find_in_roots(name);
+}
+
+std::optional<std::string> ProjectIndex::find_in_roots(std::string_view name) const {
   for (const std::string& root : roots_) {
     if (auto key = join_name(root, name, '/'); exists(key)) return key;
   }
   return std::nullopt;
+}
+
+bool ProjectIndex::holds_package(const Module& importer, std::string_view name) const {
+  const auto key = find_top_level(importer, name);
+  return key && module_at(*key) != nullptr;
 }
 
 const Module* ProjectIndex::module_at(std::string_view key) const {

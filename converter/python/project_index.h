@@ -40,6 +40,9 @@ class ProjectIndex {
 
   // A key is a module's path without ".py", or a package's folder.
   std::optional<std::string> find_top_level(const Module& importer, std::string_view name) const;
+  std::optional<std::string> find_in_roots(std::string_view name) const;
+  // A bare folder of that name does not count, since it hides no installed package.
+  bool holds_package(const Module& importer, std::string_view name) const;
   bool exists(std::string_view key) const { return modules_.contains(key) || folders_.contains(key); }
   const Module* module_at(std::string_view key) const;  // Null for a namespace package.
 

@@ -19,7 +19,7 @@ bool may_handle_torch_tensors(const Module& module, const ProjectIndex& index) {
 
 Translation translate(const Module& module, const ProjectIndex& index, const RuleSet& rules) {
   FileContext file(module, index, rules);
-  const bool handles_tensors = may_handle_torch_tensors(module, index);
+  file.may_use_runtime = may_handle_torch_tensors(module, index);
   rewrite_imports(file);
   // Parents come first, so text inserted before an outer expression lands outside that for an inner one.
   for (uint32_t id = 1; id < module.tree.size(); ++id) {
@@ -27,7 +27,7 @@ Translation translate(const Module& module, const ProjectIndex& index, const Rul
     if (node.is(Syntax::Identifier) && index.uses_torch() && module.scopes.referenced_by(node) != nullptr) {
       rewrite_api_use(file, node);
     }
-    if (handles_tensors) rewrite_tensor_use(file, node);
+    if (file.may_use_runtime) rewrite_tensor_use(file, node);
   }
   file.importer.finish();
   return std::move(file.out).finish();

@@ -186,6 +186,19 @@ void load_runtime(const Json& modules, RuleSet& rules) {
   }
 }
 
+PackagePack load_pack(const Json& entry) {
+  check_keys(entry, {"note"}, {"with", "optional", "always"});
+  load_note(entry);
+  const auto names = [&](const char* key) {
+    std::vector<std::string> found;
+    if (entry.contains(key)) {
+      for (const Json& name : array(entry.at(key))) found.push_back(dotted(text(name)));
+    }
+    return found;
+  };
+  return {names("with"), names("optional"), names("always")};
+}
+
 void load_kinds(const Json& kinds, KindFacts& facts) {
   static const StringMap<ValueKind> kind_names{{"tensor", ValueKind::Tensor},
                                                {"text", ValueKind::Text},
@@ -255,7 +268,7 @@ void load_section(const std::string& key, const Json& value, RuleSet& rules) {
   static const StringMap<StringSet RuleSet::*> lists{
       {"tensor_members", &RuleSet::tensor_members}, {"module_probes", &RuleSet::module_probes},
       {"module_tables", &RuleSet::module_tables},   {"in_place_functions", &RuleSet::in_place_functions},
-      {"open_modules", &RuleSet::open_modules},     {"needs_torch", &RuleSet::needs_torch}};
+      {"open_modules", &RuleSet::open_modules},     {"needs_torch", &RuleSet::needs_torch}, {"distribution_probes", &RuleSet::distribution_probes}};
   using Table = StringMap<std::string> RuleSet::*;
   static const StringMap<Table> renames{{"redirects", &RuleSet::redirects},
                                         {"keyword_aliases", &RuleSet::keyword_aliases}};
@@ -275,6 +288,10 @@ void load_section(const std::string& key, const Json& value, RuleSet& rules) {
     load_notes(value, rules);
   } else if (key == "runtime") {
     load_runtime(value, rules);
+  } else if (key == "packages") {
+    for (const auto& pack : object(value)) {
+      within(pack.first, [&] { rules.packages[dotted(pack.first)] = load_pack(pack.second); });
+    }
   } else if (key == "kinds") {
     load_kinds(value, rules.kinds);
   } else if (key == "cpp") {

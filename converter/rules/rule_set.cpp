@@ -91,6 +91,11 @@ std::string RuleSet::redirected(std::string_view name) const {
   return prefix.empty() ? std::string(name) : concat({*find_in(redirects, prefix), name.substr(prefix.size())});
 }
 
+std::string_view RuleSet::package_needing_torch(std::string_view name) const {
+  while (!name.empty() && !needs_torch.contains(name)) name = parent_of(name);
+  return first_part(name);
+}
+
 bool RuleSet::is_inert(std::string_view name) const { return inert_reason(name) != nullptr; }
 
 const Note* RuleSet::inert_reason(std::string_view name) const {

@@ -80,6 +80,13 @@ struct Support {
   bool is_served() const { return level == Level::Module || level == Level::Member; }
 };
 
+// What `--with` has to know about one package.
+struct PackagePack {
+  std::vector<std::string> with;      // Converted along with it.
+  std::vector<std::string> optional;  // The same, but only by `--with auto`.
+  std::vector<std::string> always;    // Its modules that stay when only a part of it is asked for.
+};
+
 struct RuleSet {
   StringMap<std::vector<Rule>> rules;
   StringMap<MethodRule> methods;
@@ -90,8 +97,9 @@ struct RuleSet {
   StringSet runtime_modules;
   StringMap<std::optional<std::string>> runtime_members;
   StringSet tensor_members;
-  StringSet module_probes, module_tables, in_place_functions, needs_torch;
+  StringSet module_probes, module_tables, distribution_probes, in_place_functions, needs_torch;
   StringSet open_modules;  // A name below one is served unless it is listed as manual.
+  StringMap<PackagePack> packages;
   KindFacts kinds;
   CppRules cpp;
 
@@ -99,6 +107,8 @@ struct RuleSet {
   Support support(std::string_view name) const;
   // The name with its redirected prefix swapped: "torch.nn" gives "paddlify_rt.nn".
   std::string redirected(std::string_view name) const;
+  // The package that has to be converted for `name` to work; empty if there is none.
+  std::string_view package_needing_torch(std::string_view name) const;
   bool is_inert(std::string_view name) const;
   // The entry for `name`, or for the nearest name above it; null if there is none.
   const Note* inert_reason(std::string_view name) const;

@@ -8,7 +8,8 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from ._core.devices import device
+from ._core import interception
+from ._core.devices import HAS_GPU_BUILD, device
 from ._core.sizes import Size
 from ._markers import hint, never
 from ._ops.generator import Generator
@@ -23,7 +24,9 @@ __all__ = [
     "Generator",
     "Size",
     "_are_functorch_transforms_active",
+    "_disabled_torch_function_impl",
     "_functorch",
+    "_get_accelerator",
     "_get_privateuse1_backend_name",
     "_get_tracing_state",
     "_jit_can_fuse_on_cpu",
@@ -40,8 +43,8 @@ __all__ = [
     "device",
 ]
 
-# The runtime never dispatches on `__torch_function__`, so there is nothing to switch off.
-DisableTorchFunction = DisableTorchFunctionSubclass = contextlib.nullcontext
+DisableTorchFunction = DisableTorchFunctionSubclass = interception.disabled
+_disabled_torch_function_impl = interception.opts_out
 
 _log_api_usage_once = hint
 _jit_can_fuse_on_cpu = _jit_can_fuse_on_gpu = never
@@ -70,6 +73,10 @@ def _parse_to(*args: Any, **kwargs: Any) -> tuple[Any, Any, bool, Any]:
 
 
 _nn = types.SimpleNamespace(_parse_to=_parse_to)
+
+
+def _get_accelerator(check: bool = False) -> device:
+    return device("cuda" if HAS_GPU_BUILD else "cpu")
 
 
 def _len_torch_dispatch_stack() -> int:

@@ -56,9 +56,11 @@ from ._ops.autocasting import *
 from ._ops.settings import *
 from ._ops.streams import *
 from ._ops.printing import *
-from ._ops import native_calls as _native_calls  # noqa: F401
+from ._ops import meta_device as _meta_device, native_calls as _native_calls  # noqa: F401
 from . import __config__ as __config__
 from ._conversion_support import bound as bound, unsupported as unsupported
+from ._probes import distribution_name as distribution_name, module_name as module_name
+from ._core.interception import make_interceptable as _make_interceptable
 from .third_party._import_hooks import serve_libraries as _serve_libraries
 # isort: on
 
@@ -83,6 +85,10 @@ __all__ = sorted(
     | {"enable_grad", "inference_mode", "is_grad_enabled", "is_inference_mode_enabled", "no_grad", "set_grad_enabled"}
     | {"torch", "vmap"}
 )
+# The other families make tensors from nothing, ask about one, or hold settings.
+_PLAIN_FAMILIES = "constants layouts creation control_flow quantized_types autocasting attributes tensor_types settings"
+for _family in set(_FAMILIES.split()) - {*_PLAIN_FAMILIES.split(), "printing", "streams"}:
+    _make_interceptable(globals(), _sys.modules[f"{__name__}._ops.{_family}"].__all__)
 
 
 def __getattr__(name: str) -> _typing.Any:

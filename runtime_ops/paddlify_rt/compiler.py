@@ -7,7 +7,7 @@ from typing import Any
 
 import paddle
 
-from ._core import UnsupportedError
+from ._core import UnsupportedError, exporting
 from ._dynamo.eval_frame import OptimizedModule
 from ._markers import hint, marker, never, unchanged
 
@@ -23,7 +23,9 @@ __all__ = [
     "reset",
 ]
 
-is_compiling = is_dynamo_compiling = is_exporting = never
+# Libraries ask these to keep out of branches that depend on values, which a static graph needs of them too.
+is_compiling = is_exporting = exporting
+is_dynamo_compiling = never
 allow_in_graph = assume_constant_result = unchanged
 disable = marker
 reset = cudagraph_mark_step_begin = hint

@@ -11,6 +11,7 @@ from paddle import _C_ops
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, cast, op, sizes, to_float, wrap_dim
 from paddlify_rt._core.gradients import with_adjoint, with_linear_gradient
+from paddlify_rt._core.interception import make_interceptable as _make_interceptable
 
 __all__ = [
     "fft",
@@ -186,3 +187,6 @@ def fftshift(input: Tensor, dim: Any = None) -> Tensor:
 @op
 def ifftshift(input: Tensor, dim: Any = None) -> Tensor:
     return _shift(input, dim, -1)
+
+
+_make_interceptable(globals(), __all__)

@@ -42,9 +42,11 @@ class _Storage:
         return self._tensor.device
 
     def data_ptr(self) -> int:
-        return int(self._tensor.data_ptr() - self._tensor.offset) if self.nbytes() else 0
+        return int(self._tensor.data_ptr() - self._tensor.offset) if self.nbytes() and not self._tensor.is_meta else 0
 
     def nbytes(self) -> int:
+        if self._tensor.is_meta:
+            return int(self._tensor.nbytes)
         return int(self._tensor._holder_size()) if self._tensor._is_initialized() else 0
 
     def element_size(self) -> int:

@@ -20,7 +20,7 @@ def case_names(path):
     return [node.name for node in tree.body if isinstance(node, ast.FunctionDef) and node.name.startswith("case_")]
 
 
-def _records(path):
+def records(path):
     with open(path, "rb") as stream:
         while stream.peek(1):
             yield pickle.load(stream)
@@ -35,7 +35,7 @@ def record(python, framework, path, names):
             log.touch()
             status, output = warm_python.run(python, framework, [HERE / "record.py", path, log, *pending], folder)
             last = None
-            for name, last, result in _records(log):
+            for name, last, result in records(log):
                 results.setdefault(name, [])
                 if last == "result":
                     results[name].append(result)
@@ -47,11 +47,14 @@ def record(python, framework, path, names):
     return results
 
 
+def torch_packages():
+    return sorted(entry.name for entry in tools.TORCH_PYTHON.parents[1].glob("lib/*/site-packages/*.dist-info"))
+
+
 def _torch_results(source, names):
     """Results of real torch, kept for as long as the cases and the installed packages stay the same."""
-    installed = sorted(entry.name for entry in tools.TORCH_PYTHON.parents[1].glob("lib/*/site-packages/*.dist-info"))
     texts = [path.read_text() for path in (source, SUPPORT, HERE / "record.py")]
-    stored = CACHE / hashlib.sha256(repr((texts, installed, names)).encode()).hexdigest()
+    stored = CACHE / hashlib.sha256(repr((texts, torch_packages(), names)).encode()).hexdigest()
     if stored.exists():
         return pickle.loads(stored.read_bytes())
     results = record(tools.TORCH_PYTHON, "torch", source, names)

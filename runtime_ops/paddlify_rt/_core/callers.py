@@ -28,6 +28,12 @@ def called_by_paddle() -> bool:
     return frame is not None and _paddle_modules[frame.f_globals.get("__name__")]
 
 
+def called_by_framework() -> bool:
+    """Whether the caller of the function that asks is any part of Paddle or of the runtime."""
+    frame = _getframe(1).f_back
+    return frame is None or str(frame.f_globals.get("__name__")).partition(".")[0] in ("paddle", "paddlify_rt")
+
+
 _PARAMETER_SETATTR = getattr(EagerParamBase.__setattr__, "__code__", None)
 
 

@@ -10,8 +10,9 @@ from paddle.base import core, framework
 
 from . import native, nodes
 from .errors import UnsupportedError
+from .meta import meta_like
 from .releases import PaddleDevice
-from .tensors import Eager, Tensor, set_requires_grad
+from .tensors import Eager, Meta, Tensor, set_requires_grad
 
 _TYPES = ("cpu", "cuda", "meta", "mps", "xpu", "xla", "npu", "hpu", "mtia", "lazy", "privateuseone")
 _CPU = core.Place()
@@ -70,6 +71,8 @@ _named = functools.lru_cache(maxsize=None)(device)
 
 
 def device_of(tensor: Tensor) -> device:
+    if isinstance(tensor, Meta):
+        return _named("meta")
     if HAS_GPU_BUILD and (place := place_of(tensor)).is_gpu_place():
         return _named(place.gpu_device_id())
     return _named("cpu")
@@ -93,12 +96,17 @@ def set_default_device(device: Any) -> None:
     _default[0] = None if device is None else _named(device)
 
 
+def names_meta(where: Any) -> bool:
+    """Whether a `device=` argument means the meta device."""
+    return str.__eq__("meta", get_default_device() if where is None else where) is True
+
+
 def as_place(where: Any = None) -> Any:
     """The Paddle place for a `device=` argument. As in torch, the default is the CPU."""
     if isinstance(where, core.Place):
         return where
     named = get_default_device() if where is None else _named(where)
-    if named.type == "cpu":
+    if named.type in ("cpu", "meta"):
         return _CPU
     if named.type != "cuda":
         raise UnsupportedError(f"the {named.type!r} device is not supported; use 'cpu' or 'cuda'")
@@ -111,6 +119,10 @@ def as_place(where: Any = None) -> Any:
 
 def move(tensor: Tensor, where: Any) -> Tensor:
     """The tensor itself if it is on that device, otherwise a differentiable copy there."""
+    if names_meta(where):
+        return tensor if isinstance(tensor, Meta) else meta_like(tensor)
+    if isinstance(tensor, Meta):
+        raise NotImplementedError("Cannot copy out of meta tensor; no data! To move a module, use to_empty()")
     place = as_place(where)
     if not HAS_GPU_BUILD or not isinstance(tensor, Eager) or tensor.place._equals(place):
         return tensor

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import sys
 import types
@@ -14,10 +13,11 @@ from paddle import _C_ops
 from paddle.jit import dy2static
 from paddle.jit.dy2static.program_translator import SymbolicStaticFunction
 
-from .callers import MARKER, called_by_converted
+from .callers import called_by_converted
 from .errors import UnsupportedError
 from .releases import graph_writes
 from .sizes import sizes
+from .source_transform import calls_itself, is_converted
 from .tensors import TENSOR_TYPES, Tensor, Value
 
 _load = dy2static.Ld
@@ -92,20 +92,14 @@ class CallableValue(Value):
 
 def _call(function: Any) -> Any:
     """What Paddle's source transform wraps around everything that is called."""
-    return function.call if isinstance(function, CallableValue) else _paddle_call(function)
-
-
-def _is_converted(function: Any, owner: Any) -> bool:
-    layers = owner.sublayers(include_self=True) if isinstance(owner, paddle.nn.Layer) else []
-    names = getattr(inspect.unwrap(function), "__globals__", {})
-    modules = [kind.__module__ for layer in layers for kind in type(layer).__mro__]
-    modules += [item.__name__ for item in names.values() if isinstance(item, types.ModuleType)]
-    return MARKER in names or any(name.partition(".")[0] == "paddlify_rt" for name in modules)
+    if isinstance(function, CallableValue):
+        return function.call
+    return function if calls_itself(function) else _paddle_call(function)
 
 
 def _simulate_or_run(self: Any, *args: Any, **kwargs: Any) -> Any:
     """Paddle's bytecode simulator has its own idea of tensor members, so converted code falls back to running."""
-    if not _is_converted(self.dygraph_function, self.class_instance):
+    if not is_converted(self.dygraph_function, self.class_instance):
         return _paddle_simulate(self, *args, **kwargs)
     warnings.warn("converted code runs eagerly under to_static; pass full_graph=True for a static graph", stacklevel=3)
     return self._call_dygraph_function(*args, **kwargs)

@@ -11,6 +11,7 @@ import paddle
 from . import autocast, graphs, native
 from .callers import assigned_by_paddle, called_by_paddle
 from .dtypes import check_can_cast
+from .interception import interceptable, live, offer, takers
 from .sizes import sizes
 from .tensors import TENSOR_TYPES, Composite, Eager, Tensor
 from .write import set_data, update, write
@@ -62,6 +63,8 @@ def _as_function(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if live and (found := takers(args, kwargs)):
+            return offer(call, found, args, kwargs)
         if args and isinstance(args[0], Composite) and hasattr(type(args[0]), function.__name__):
             return getattr(args[0], function.__name__)(*args[1:], **kwargs)
         if not _in_dynamic_mode():
@@ -72,6 +75,7 @@ def _as_function(function: Function) -> Function:
         result = function(*args, **rename(kwargs))
         return result if out is None else write_out(out, result)
 
+    call._rt_public = call  # type: ignore[attr-defined]
     return call
 
 
@@ -91,6 +95,8 @@ def _as_method(name: str, function: Function, paddles: Function | None, paddle_f
     def call(*args: Any, **kwargs: Any) -> Any:
         if paddles is not None and (called_by_paddle() or (paddle_form is not None and paddle_form(*args))):
             return paddles(*args, **kwargs)
+        if live and (found := takers(args, kwargs)):
+            return offer(call, found, args, kwargs)
         if not _in_dynamic_mode():
             args, kwargs = _in_graph(args, kwargs)
         try:
@@ -101,6 +107,7 @@ def _as_method(name: str, function: Function, paddles: Function | None, paddle_f
         return paddles(*args, **kwargs)
 
     call.__name__ = name
+    call._rt_public = call  # type: ignore[attr-defined]
     return call
 
 
@@ -134,6 +141,16 @@ def attribute(
         return getter
 
     return install
+
+
+def derived_attribute(name: str, getter: Function, setter: Function | None = None) -> None:
+    """A property whose value is a tensor, which subclasses intercept as they do operations."""
+
+    def get(self: Tensor) -> Tensor:
+        return getter(self)
+
+    get.__name__ = name
+    attribute(name, setter)(interceptable(get))
 
 
 def _as_property(getter: Function, setter: Function | None, paddles: Any) -> property:
@@ -184,7 +201,10 @@ def op(
                 _install_method(each, paddle_form)(autocast.governed(each, function))
             if inplace:
                 _install_method(f"{each}_", paddle_form)(autocast.governed(each, in_place(function), True))
-        return autocast.governed(function.__name__, _as_function(function))
+        plain = _as_function(function)
+        public = autocast.governed(function.__name__, plain)
+        plain._rt_public = public._rt_public = public  # type: ignore[attr-defined]
+        return public
 
     return declare if function is None else declare(function)
 
@@ -204,4 +224,5 @@ def call_site_op(function: Function) -> Function:
         return on_tensors(*args, **kwargs)
 
     CALL_SITE_METHODS[name] = on_tensors
+    on_tensors._rt_public = call._rt_public = call  # type: ignore[attr-defined]
     return call

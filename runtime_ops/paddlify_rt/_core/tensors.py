@@ -33,6 +33,12 @@ class Quantized(Composite):
     """The base of quantized tensors."""
 
 
+class Meta:
+    """The first base of tensors on the meta device. `_ops/meta_device.py` gives it its members."""
+
+    __slots__ = ()
+
+
 def is_tensor(obj: Any) -> bool:
     return isinstance(obj, TENSOR_TYPES)
 

@@ -1,6 +1,7 @@
 """The markers and settings of torch's compiler, under their private paths."""
 
-from paddlify_rt._markers import hint, marker, never, unchanged
+from paddlify_rt._core import exporting
+from paddlify_rt._markers import hint, marker, unchanged
 
 from . import config, eval_frame, utils
 from .eval_frame import OptimizedModule
@@ -22,7 +23,7 @@ __all__ = [
     "utils",
 ]
 
-is_compiling = never
+is_compiling = exporting
 allow_in_graph = assume_constant_result = unchanged
 disable = marker
 graph_break = reset = mark_dynamic = maybe_mark_dynamic = mark_static = mark_static_address = hint

@@ -6,9 +6,11 @@ import math
 from typing import Any, Callable
 
 import paddle
+from paddle.base.dygraph.base import in_to_static_mode
+from paddle.jit import dy2static
 
 from .._core import graphs, native, views
-from .._core.callers import called_by_converted
+from .._core.callers import called_by_converted, called_by_framework
 from .._core.devices import device_of, on_cpu
 from .._core.dtypes import COMPLEX, FLOAT, ITEM_SIZE, KIND
 from .._core.registry import attribute, extend, op
@@ -30,7 +32,11 @@ def _shape_property(owner: type) -> property:
     paddles = owner.__dict__["shape"]
 
     def shape(self: Tensor) -> Any:
-        return sizes(self) if called_by_converted() else paddles.__get__(self)
+        if called_by_converted():
+            return sizes(self)
+        if owner is Value and in_to_static_mode() and not called_by_framework():
+            return dy2static.Shape(self)
+        return paddles.__get__(self)
 
     return property(shape, paddles.__set__)
 

@@ -12,11 +12,12 @@ from .._core.arrays import shared_array, to_array
 from .._core.callers import called_by_converted, called_by_paddle
 from .._core.devices import device as Device
 from .._core.devices import move, on_cpu
-from .._core.dtypes import BY_NAME, cast
+from .._core.dtypes import BY_NAME, as_dtype, cast
+from .._core.meta import meta_like
 from .._core.registry import extend, method
 from .._core.reuse import saving_nothing
 from .._core.sizes import sizes
-from .._core.tensors import Eager, Tensor, is_tensor
+from .._core.tensors import Eager, Meta, Tensor, is_tensor
 from .creation import from_numpy
 
 _CASTS = {
@@ -61,6 +62,10 @@ def to(
             dtype = target
         elif target is not None:
             device = target
+    if isinstance(self, Meta):
+        changes = copy or (dtype is not None and as_dtype(dtype) != self.dtype)
+        result = meta_like(self, None if dtype is None else as_dtype(dtype)) if changes else self
+        return move(result, "meta" if device is None else device)
     result = self if dtype is None else cast(self, dtype)
     result = result if device is None else move(result, device)
     result = kernels.clone(result) if result is self and (copy or flags[1:] == [True]) else result

@@ -13,7 +13,7 @@ from paddle import _C_ops
 
 from .._core import kernels, native, views
 from .._core.arrays import from_array, shared_tensor, to_array
-from .._core.devices import as_place, device_of, finish, move
+from .._core.devices import as_place, device_of, finish, names_meta
 from .._core.dtypes import (
     COMPLEX,
     FLOAT,
@@ -29,9 +29,10 @@ from .._core.dtypes import (
     scalar_kind,
 )
 from .._core.errors import UnsupportedError
+from .._core.meta import meta_tensor
 from .._core.registry import method, op
 from .._core.sizes import as_index, shape_args, sizes
-from .._core.tensors import DType, Sparse, Tensor, Value, exporting, is_tensor
+from .._core.tensors import DType, Meta, Sparse, Tensor, Value, exporting, is_tensor
 from .layouts import check_dense
 
 __all__ = [
@@ -57,7 +58,9 @@ def _filled(
     if any(type(size) is int and size < 0 for size in shape):
         raise RuntimeError(f"a tensor cannot have the negative size in {list(shape)}")
     dtype = as_dtype(dtype)
-    if isinstance(value, Value):
+    if names_meta(device):
+        result = meta_tensor(shape, dtype)
+    elif isinstance(value, Value):
         result = kernels.broadcast(cast(kernels.reshape(native.detach(value), []), dtype), shape)
     else:
         result = filled(list(shape), value.item() if is_tensor(value) else value, dtype, as_place(device))
@@ -273,8 +276,10 @@ def tensor(
         raise UnsupportedError("tensor() does not copy a sparse tensor; call its clone()")
     if not is_tensor(data):
         return finish(_from_data(data, dtype), device, requires_grad)
-    copy = kernels.clone(native.detach(data))
     device = device_of(data) if device is None else device
+    if isinstance(data, Meta):
+        return finish(meta_tensor(sizes(data), data.dtype if dtype is None else as_dtype(dtype)), device, requires_grad)
+    copy = kernels.clone(native.detach(data))
     return finish(copy if dtype is None else cast(copy, dtype), device, requires_grad)
 
 
@@ -292,11 +297,10 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
 
 def as_tensor(data: Any, dtype: DType = None, device: Any = None) -> Tensor:
     if isinstance(data, np.ndarray) and data.dtype.kind in "biufc" and data.dtype.name in NAME.values():
-        data = from_numpy(data)
+        data = from_numpy(data) if device is not None else finish(from_numpy(data))
     if not is_tensor(data):
         return tensor(data, dtype=dtype, device=device)
-    data = data if dtype is None else cast(data, dtype)
-    return data if device is None else move(data, device)
+    return data if dtype is None and device is None else data.to(device=device, dtype=dtype)
 
 
 def asarray(

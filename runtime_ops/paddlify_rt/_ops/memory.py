@@ -17,10 +17,11 @@ from .._core.callers import called_by_paddle
 from .._core.devices import device_of, finish
 from .._core.dtypes import NAME, as_dtype, cast
 from .._core.errors import UnsupportedError
+from .._core.interception import instance_of
 from .._core.parameters import make_parameter
-from .._core.registry import attribute, extend, method, op
+from .._core.registry import derived_attribute, extend, method, op
 from .._core.sizes import rank, shape_args, sizes
-from .._core.tensors import Eager, Tensor, is_tensor, set_requires_grad
+from .._core.tensors import Eager, Meta, Tensor, is_tensor, set_requires_grad
 from .._core.write import assign, point_at, set_data, write
 from ..storage import ByteStorage, TypedStorage, UntypedStorage
 
@@ -46,15 +47,19 @@ def _detach_(self: Tensor) -> Tensor:
 def _set_data(self: Tensor, value: Tensor) -> None:
     if not is_tensor(value):
         raise TypeError(f"the data of a tensor must be a tensor, not {type(value).__name__}")
+    if isinstance(self, Meta) != isinstance(value, Meta):
+        raise RuntimeError("the data of a tensor cannot move to or from the meta device: incompatible tensor type")
     set_data(self, value)
 
 
-@attribute("data", _set_data)
 def _data(self: Tensor) -> Tensor:
     # Unlike detach(), writes through it do not count against values saved for the backward pass.
     if not isinstance(self, Eager) or native.is_sparse(self) or not self._is_initialized():
         return detach(self)
     return views.record_alias(native.same_memory(self), self)
+
+
+derived_attribute("data", _data, _set_data)
 
 
 @method("copy_")
@@ -188,9 +193,7 @@ def _of_kind(kind: type, data: Tensor, requires_grad: bool) -> Tensor:
     if issubclass(kind, EagerParamBase):
         return make_parameter(data, requires_grad, kind)
     if kind is not Eager:
-        plain, data = data, Eager.__new__(kind)
-        Eager.__init__(data)
-        data.reconstruct_from_(plain)
+        data = instance_of(kind, data)
     set_requires_grad(data, requires_grad)
     return data
 

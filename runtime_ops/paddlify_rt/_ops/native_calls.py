@@ -15,6 +15,7 @@ import paddle
 from .._core import graphs
 from .._core.callers import called_by_paddle
 from .._core.dtypes import COMPLEX, KIND
+from .._core.interception import live, takers
 from .._core.registry import Function
 from .._core.tensors import Eager
 
@@ -46,6 +47,8 @@ def _aided(paddles: Function, module: str, name: str) -> Function:
     def call(*args: Any, **kwargs: Any) -> Any:
         if called_by_paddle():
             return paddles(*args, **kwargs)
+        if live and takers(args, kwargs):
+            return runtime(*args, **kwargs)
         if not _in_dynamic_mode():
             args = graphs.current(args)
         elif not kwargs and _has_complex_gradient(args):

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.arrays import from_array
 from .._core.callers import called_by_converted, called_by_paddle
+from .._core.interception import live, offer, takers
 from .._core.registry import extend
 from .._core.tensors import TENSOR_TYPES, Eager, Sparse, Tensor, Value, exporting
 from .._core.write import update
@@ -32,6 +33,7 @@ _ARITHMETIC = {
     "matmul": products.matmul,
 }
 _COMPARISONS = {name: getattr(comparison, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
+_UNARY = {"__neg__": pointwise.neg, "__abs__": pointwise.abs, "__invert__": pointwise.bitwise_not}
 # Paddle's operator is exact, and the fastest route, for two float tensors of one dtype.
 _EXACT_ON_FLOATS = ("__add__", "__sub__", "__mul__", "__truediv__")
 _PLAIN = (*TENSOR_TYPES, int, float, complex)
@@ -53,6 +55,8 @@ def _operator(name: str, function: Callable[..., Tensor], owner: type, reflected
     exact_on_floats = owner is Eager and name in _EXACT_ON_FLOATS
 
     def call(self: Tensor, other: Any) -> Any:
+        if live and not called_by_paddle() and (found := takers((self, other), {})):
+            return NotImplemented if _operand(other, self) is None else offer(call, found, (self, other), {})
         alike = exact_on_floats and isinstance(other, Eager) and (dtype := self.dtype) is other.dtype
         if alike and dtype in FAST_FLOATS and not exporting():
             return paddles(self, other)  # type: ignore[misc]
@@ -68,6 +72,11 @@ def _operator(name: str, function: Callable[..., Tensor], owner: type, reflected
 
 
 def _augmented(name: str, function: Callable[..., Tensor]) -> Callable[..., Any]:
+    def write(self: Tensor, other: Any) -> Tensor:
+        return update(self, function, other)
+
+    write.__name__ = f"{function.__name__}_"
+
     def call(self: Tensor, other: Any) -> Any:
         if isinstance(other, Sparse):
             return update(self, lambda x: function(x, other).to_dense())
@@ -76,6 +85,8 @@ def _augmented(name: str, function: Callable[..., Tensor]) -> Callable[..., Any]
             return NotImplemented
         if isinstance(self, Value) and _stands_for_a_number(self):
             return NotImplemented
+        if live and (found := takers((self, operand), {})):
+            return offer(write, found, (self, operand), {})
         return update(self, function, operand)
 
     call.__name__ = name
@@ -111,7 +122,7 @@ def _install() -> None:
             extend(f"__r{stem}__", _operator(f"__r{stem}__", reflected, owner, True), (owner,))
             if stem != "matmul":
                 extend(f"__i{stem}__", _augmented(f"__i{stem}__", function), (owner,))
-        for name, function in (("__neg__", pointwise.neg), ("__abs__", pointwise.abs)):
+        for name, function in _UNARY.items():
             extend(name, _unary(name, function, owner), (owner,))
 
 

@@ -12,14 +12,15 @@ import paddle
 from .._core import native
 from .._core.arrays import to_array
 from .._core.callers import called_by_paddle
-from .._core.devices import device_of, on_cpu
+from .._core.devices import device_of
 from .._core.dtypes import NAME, get_default_dtype
+from .._core.interception import disabled
+from .._core.meta import real_kind
 from .._core.registry import extend
 from .._core.tensors import Eager, Tensor
 
 __all__ = ["set_printoptions"]
 
-_OPENING = "tensor("
 _PROFILES = {"default": (4, 1000, 3, 80), "short": (2, 1000, 2, 80), "full": (4, sys.maxsize, 3, 80)}
 
 
@@ -76,7 +77,7 @@ def _number_format(values: np.ndarray) -> tuple[Callable[[Any], str], int]:
     return spell, real_width + imaginary_width + 1
 
 
-def _cells(values: np.ndarray) -> str:
+def _cells(values: np.ndarray, margin: int) -> str:
     edge = _options.edgeitems
     cut = [values.size > _options.threshold and size > 2 * edge for size in values.shape]
     for axis, size in enumerate(values.shape):
@@ -87,7 +88,7 @@ def _cells(values: np.ndarray) -> str:
     def block(items: Any, axis: int) -> str:
         if axis == len(cut):
             return spell(items)
-        parts, indent, below = [block(item, axis + 1) for item in items], len(_OPENING) + axis, len(cut) - axis - 1
+        parts, indent, below = [block(item, axis + 1) for item in items], margin + axis, len(cut) - axis - 1
         if cut[axis]:
             parts.insert(edge, "..." if below else " ...")
         if not below:
@@ -101,11 +102,13 @@ def _cells(values: np.ndarray) -> str:
 def _remarks(tensor: Tensor) -> list[str]:
     """What the cells do not show."""
     shape, default = tuple(native.dims(tensor)), get_default_dtype()
-    remarks = [] if on_cpu(tensor) else [f"device='{device_of(tensor)}'"]
-    if 0 in shape and len(shape) > 1:
+    remarks = [] if tensor.is_cpu else [f"device='{device_of(tensor)}'"]
+    if tensor.is_meta or (0 in shape and len(shape) > 1):
         remarks.append(f"size={shape}")
     default_complex = paddle.complex128 if default is paddle.float64 else paddle.complex64
-    if tensor.dtype not in ((default,) if 0 in shape else (default, default_complex, paddle.int64, paddle.bool)):
+    if tensor.dtype not in (
+        (default,) if 0 in shape or tensor.is_meta else (default, default_complex, paddle.int64, paddle.bool)
+    ):
         remarks.append(f"dtype=torch.{NAME[tensor.dtype]}")
     if not tensor.stop_gradient:
         remarks.append("requires_grad=True" if tensor.is_leaf else f"grad_fn=<{native.grad_fn(tensor).name()}>")
@@ -118,15 +121,19 @@ _paddles_text = Eager.__str__
 def _text(self: Tensor) -> str:
     if called_by_paddle() or native.is_sparse(self) or not (0 in native.dims(self) or self._is_initialized()):
         return str(_paddles_text(self))
-    return text_of(self, _remarks(self))
+    with disabled():
+        return text_of(self, _remarks(self))
 
 
 def text_of(tensor: Tensor, remarks: list[str]) -> str:
-    text = _OPENING + ("[]" if 0 in native.dims(tensor) else _cells(to_array(tensor)))
+    kind = real_kind(type(tensor))
+    opening = "tensor(" if kind.__module__.partition(".")[0] in ("paddle", "paddlify_rt") else f"{kind.__name__}("
+    cells = "..." if tensor.is_meta else "[]" if 0 in native.dims(tensor) else _cells(to_array(tensor), len(opening))
+    text = opening + cells
     used = len(text) - text.rfind("\n") + 1
     for remark in remarks:
         if used + len(remark) + 2 > _options.linewidth:
-            text, used = f"{text},\n{' ' * len(_OPENING)}{remark}", len(_OPENING) + len(remark)
+            text, used = f"{text},\n{' ' * len(opening)}{remark}", len(opening) + len(remark)
         else:
             text, used = f"{text}, {remark}", used + len(remark) + 2
     return text + ")"

@@ -75,7 +75,10 @@ def _make(
         raise UnsupportedError(f"random tensors are dense, not {layout}")
     if out is not None:
         dtype, device = out.dtype if dtype is None else dtype, out.device
-    on_cpu = (rt.get_default_device() if device is None else rt.device(device)).type == "cpu"
+    kind = (rt.get_default_device() if device is None else rt.device(device)).type
+    on_cpu = kind in ("cpu", "meta")
+    if kind == "meta":  # The values are dropped, and no stream may advance for them.
+        generator = Generator()
     dtype = usual_dtype if dtype is None else as_dtype(dtype)
     value = finish(draw(draws.choose_stream(generator, on_cpu), dtype), device, requires_grad)
     return value if out is None else _delivered(value, out=out)

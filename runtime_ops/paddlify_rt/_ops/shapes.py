@@ -15,7 +15,7 @@ from .._core import holomorphic, kernels, native, views
 from .._core.dtypes import COMPLEX, KIND, as_dtype
 from .._core.dynamic_sizes import dynamic_ratio
 from .._core.errors import UnsupportedError
-from .._core.registry import attribute, call_site_op, method, op
+from .._core.registry import call_site_op, derived_attribute, method, op
 from .._core.sizes import Size, as_index, broadcast_sizes, rank, shape_args, sizes, wrap_dim, wrap_dims
 from .._core.tensors import Eager, Tensor, Value, is_tensor
 from .._core.views import make_view
@@ -235,10 +235,10 @@ def adjoint(input: Tensor) -> Tensor:
     return _matrix_transpose(input).conj()
 
 
-attribute("T")(lambda self: permute(self, range(rank(self))[::-1]))
-attribute("H")(lambda self: t(self).conj())
-attribute("mT")(_matrix_transpose)
-attribute("mH")(adjoint)
+derived_attribute("T", lambda self: permute(self, range(rank(self))[::-1]))
+derived_attribute("H", lambda self: t(self).conj())
+derived_attribute("mT", _matrix_transpose)
+derived_attribute("mH", adjoint)
 
 
 @op(method=True, aliases=("moveaxis",))

@@ -17,6 +17,7 @@ from .._core.callers import called_by_paddle
 from .._core.devices import HAS_GPU_BUILD, move
 from .._core.dtypes import INTEGER, KIND, as_operand, cast
 from .._core.gradients import needs_gradient
+from .._core.interception import live, offer, takers
 from .._core.registry import extend
 from .._core.sizes import as_index, broadcast_sizes, rank, sizes
 from .._core.tensors import TENSOR_TYPES, Eager, Tensor, Value, exporting, is_tensor
@@ -264,11 +265,15 @@ def _install(owner: Any) -> None:
     def __getitem__(self: Tensor, index: Any) -> Tensor:
         if called_by_paddle():
             return paddles_get(self, index)
+        if live and (found := takers((self, index), {})):
+            return offer(__getitem__, found, (self, index), {})
         return get(graphs.current(self), graphs.current(index)) if exporting() else get(self, index)
 
     def __setitem__(self: Tensor, index: Any, value: Any) -> Any:
         if called_by_paddle():
             return paddles_set(self, index, value)
+        if live and (found := takers((self, index, value), {})):
+            return offer(__setitem__, found, (self, index, value), {})
         put(*(graphs.current((self, index, value)) if exporting() else (self, index, value)))
 
     extend("__getitem__", __getitem__, (owner,))

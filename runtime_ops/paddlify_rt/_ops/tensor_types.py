@@ -6,15 +6,19 @@ import sys
 from typing import Any
 
 import paddle
+from paddle.base.framework import EagerParamBase
 
-from .._core import native
+from .._core import views
 from .._core.devices import device_of, move, set_default_device
 from .._core.dtypes import as_dtype, cast, get_default_dtype, set_default_dtype
 from .._core.errors import UnsupportedError
+from .._core.interception import disabled, instance_of
+from .._core.meta import meta_kind
+from .._core.parameters import make_parameter
 from .._core.registry import CALL_SITE_METHODS, attribute, extend, method
 from .._core.releases import PADDLE_SIZES
 from .._core.sizes import Size
-from .._core.tensors import TENSOR_TYPES, Composite, Eager, Value, is_tensor
+from .._core.tensors import TENSOR_TYPES, Composite, Eager, Meta, Value, is_tensor
 from ..storage import TypedStorage, UntypedStorage
 from .creation import empty, from_numpy, tensor
 from .layouts import strided
@@ -71,10 +75,21 @@ class _TensorClass(type):
 def _instance_of(kind: Any, data: Any) -> Any:
     if kind is Tensor or kind is Eager:
         return data
-    result = Eager.__new__(kind)
-    Eager.__init__(result)
-    result.reconstruct_from_(data)
+    if issubclass(kind, EagerParamBase):
+        return make_parameter(data, not data.stop_gradient, kind)
+    result = instance_of(kind, data)
+    if (view := views.view_of(data)) is not None:
+        views.adopt(result, view)
     return result
+
+
+def _of_class(result: Any, kind: type) -> Any:
+    if is_tensor(result):
+        return result if isinstance(result, kind) else _as_subclass(result, kind)
+    if not isinstance(result, (tuple, list)) or not any(map(is_tensor, result)):
+        return result
+    parts = [_of_class(part, kind) for part in result]
+    return type(result)(*parts) if hasattr(result, "_fields") else type(result)(parts)
 
 
 class Tensor(Eager, metaclass=_TensorClass):
@@ -92,27 +107,38 @@ class Tensor(Eager, metaclass=_TensorClass):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if "__torch_function__" in cls.__dict__ or "__torch_dispatch__" in cls.__dict__:
+        if "__torch_dispatch__" in cls.__dict__:
             type.__setattr__(cls, "__new__", staticmethod(_refuse_interception))
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """Unless a subclass says otherwise, its results are of that subclass."""
+        if not all(issubclass(cls, kind) for kind in types):
+            return NotImplemented
+        with disabled():
+            return _of_class(func(*args, **(kwargs or {})), cls)
 
     @staticmethod
     def _make_subclass(cls: Any, data: Any, require_grad: bool = False) -> Any:
-        return _as_subclass(native.detach(data), cls).requires_grad_(require_grad)
+        return _as_subclass(data.detach(), cls).requires_grad_(require_grad)
 
 
 def _refuse_interception(cls: type, *args: Any, **kwargs: Any) -> Any:
-    raise UnsupportedError(f"{cls.__name__} intercepts operations with __torch_function__, which is not supported")
+    raise UnsupportedError(f"{cls.__name__} intercepts operations with __torch_dispatch__, which is not supported")
 
 
 for _name, _function in CALL_SITE_METHODS.items():
     type.__setattr__(Tensor, _name, _function)
 
 
-@method("as_subclass")
 def _as_subclass(self: Any, cls: Any) -> Any:
     if cls.__new__ is _refuse_interception:
         _refuse_interception(cls)
-    return _instance_of(cls, self[...])
+    with disabled():
+        return _instance_of(meta_kind(Eager if cls is Tensor else cls) if isinstance(self, Meta) else cls, self[...])
+
+
+extend("as_subclass", _as_subclass)
 
 
 @method("new")

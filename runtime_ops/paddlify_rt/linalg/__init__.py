@@ -1,5 +1,6 @@
 """torch.linalg."""
 
+from paddlify_rt._core.interception import make_interceptable as _make_interceptable
 from paddlify_rt.linalg._common import LinAlgError
 from paddlify_rt.linalg._decompositions import eig, eigh, eigvals, eigvalsh, qr, svd, svdvals
 from paddlify_rt.linalg._indefinite import ldl_factor, ldl_factor_ex, ldl_solve
@@ -65,3 +66,6 @@ __all__ = [
     "vecdot",
     "vector_norm",
 ]
+
+
+_make_interceptable(globals(), __all__)

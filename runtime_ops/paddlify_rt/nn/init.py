@@ -90,6 +90,9 @@ def trunc_normal_(
     if not a - 2 * std <= mean <= b + 2 * std:
         warnings.warn("trunc_normal_: the mean lies over 2 std outside [a, b]", stacklevel=2)
 
+    if tensor.is_meta:
+        return tensor
+
     def blank() -> Tensor:
         return rt.empty(list(tensor.shape), dtype=tensor.dtype, device=tensor.device)
 

@@ -34,7 +34,10 @@ class Parameter(EagerParamBase, metaclass=_ParameterType):
     """A Paddle parameter that shares the memory of `data`."""
 
     # Subclasses written for torch do their work in __new__, and often never call __init__.
-    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
+    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True, **own_records: Any) -> Any:
+        # Libraries copy a parameter with `type(p)(data, **p.__dict__)`, and in torch that dictionary starts empty.
+        if own_records and (unknown := sorted(filter(_is_users, own_records))):
+            raise TypeError(f"Parameter() got unexpected keywords {unknown}")
         if data is None:
             data = rt.empty(0)
         if not is_tensor(data):
@@ -67,9 +70,13 @@ def _paddle_attributes() -> frozenset[str]:
     return frozenset(vars(make_parameter(paddle.empty([0]), False)))
 
 
+def _is_users(attribute: str) -> bool:
+    return attribute not in _paddle_attributes() and not attribute.startswith("_rt_")
+
+
 def user_attributes(parameter: Tensor) -> dict[str, Any]:
     """The attributes that the program, not Paddle or the runtime, put on a parameter."""
-    return {k: v for k, v in vars(parameter).items() if k not in _paddle_attributes() and not k.startswith("_rt_")}
+    return {k: v for k, v in vars(parameter).items() if _is_users(k)}
 
 
 def _rebuild_parameter(data: Tensor, requires_grad: bool, attributes: dict[str, Any]) -> Parameter:

@@ -98,6 +98,8 @@ class Storage:
                 f"a tensor of shape {tuple(shape)} at storage offset {offset} "
                 f"reaches element {last} of a storage of {len(self)}"
             )
+        if self.flat.is_meta:
+            return rt.empty(tuple(shape), dtype=self.dtype, device="meta")
         # An axis of one element may have any stride, but Paddle calls a tensor contiguous only with the usual one.
         usual = [int(np.prod(shape[axis + 1 :], dtype=object)) for axis in range(len(shape))]
         strides = [usual[axis] if size == 1 else strides[axis] for axis, size in enumerate(shape)]

@@ -1,6 +1,7 @@
 """torch.special: the top-level functions under their other names, and the families that only live here."""
 
 import paddlify_rt as rt
+from paddlify_rt._core.interception import make_interceptable as _make_interceptable
 from paddlify_rt.special._bessel import (
     airy_ai,
     bessel_j0,
@@ -102,3 +103,6 @@ gammaln, polygamma = rt.lgamma, rt.polygamma
 log_softmax, logsumexp, softmax = rt.log_softmax, rt.logsumexp, rt.softmax
 i0, round, sinc, xlogy = rt.i0, rt.round, rt.sinc, rt.xlogy
 gammainc, gammaincc, multigammaln = rt.igamma, rt.igammac, rt.mvlgamma
+
+
+_make_interceptable(globals(), __all__)

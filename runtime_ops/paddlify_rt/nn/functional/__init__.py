@@ -1,5 +1,7 @@
 """`torch.nn.functional`, a file for each family."""
 
+from paddlify_rt._core.interception import make_interceptable as _make_interceptable
+
 from .. import _reduction as _Reduction
 from ..modules.utils import _list_with_default, _pair, _single, _triple
 from ._activation import *
@@ -46,3 +48,6 @@ __all__ = [
     "tanhshrink", "threshold", "threshold_", "triplet_margin_loss", "triplet_margin_with_distance_loss", "unfold",
     "upsample", "upsample_bilinear", "upsample_nearest",
 ]  # fmt: skip
+
+
+_make_interceptable(globals(), __all__)

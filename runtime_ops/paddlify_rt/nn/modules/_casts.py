@@ -23,25 +23,28 @@ def _convert_tensors(layer: Layer, convert: Callable[[Tensor], Tensor], recurse:
             child._apply(convert)
         else:
             _convert_tensors(child, convert, True)
-    for parameter in layer._parameters.values():
+    for name, parameter in layer._parameters.items():
         if parameter is not None:
-            _convert_parameter(parameter, convert)
+            layer._parameters[name] = _convert_parameter(parameter, convert)
     for name, buffer in layer._buffers.items():
         if buffer is not None:
             layer._buffers[name] = convert(buffer)
 
 
-def _convert_parameter(parameter: Tensor, convert: Callable[[Tensor], Tensor]) -> None:
-    """The parameter stays the same object, so optimizers and tied modules follow."""
+def _convert_parameter(parameter: Tensor, convert: Callable[[Tensor], Tensor]) -> Tensor:
+    """The parameter stays the same object, so optimizers and tied modules follow, unless it enters or leaves meta."""
     with paddle.no_grad():
         grad = parameter.grad
         data = convert(parameter)
         new_grad = None if grad is None else convert(grad)
-    if data is not parameter:
+    if data.is_meta != parameter.is_meta:
+        parameter = rt.nn.Parameter(data, parameter.requires_grad)
+    elif data is not parameter:
         parameter.grad = None
         parameter.data = data
     if data is not parameter or new_grad is not grad:
         parameter.grad = new_grad
+    return parameter
 
 
 class ModuleCasts(LayerBase):

@@ -11,11 +11,11 @@ from typing import Any, Callable
 import paddle
 from paddle.base.dygraph.base import in_to_static_mode as tracing
 from paddle.jit.dy2static import program_translator
-from paddle.jit.dy2static.convert_call_func import convert_call
 from paddle.jit.dy2static.function_spec import FunctionSpec
 from paddle.pir.core import _convert_into_value as as_value
 
 from paddlify_rt._core import Tensor, UnsupportedError
+from paddlify_rt._core.source_transform import in_graph
 
 __all__ = ["as_value", "captured_tensors", "remember_state", "traceable", "traceable_forward", "tracing"]
 
@@ -31,7 +31,7 @@ _open_traces: list[_Journal] = []
 
 def traceable(function: Callable[..., Any]) -> Callable[..., Any]:
     """The form of a user's callable to call from runtime code, which Paddle's source transform does not enter."""
-    return convert_call(function) if tracing() else function
+    return in_graph(function) if tracing() else function
 
 
 def traceable_forward(forward: Callable[..., Any]) -> Callable[..., Any]:
