@@ -51,6 +51,7 @@ add_library(paddlify_converter STATIC
   python/parser_memory.cpp
   python/probes.cpp
   python/project_index.cpp
+  python/replacements.cpp
   python/rule_cases.cpp
   python/scopes.cpp
   python/skeleton.cpp

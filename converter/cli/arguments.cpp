@@ -17,8 +17,9 @@ std::variant<Arguments, LookupArguments, ExitCode> parse_arguments(int argc, cha
   app.require_subcommand(1);
   CLI::App* convert = app.add_subcommand("convert", "Write a converted copy of a project");
   CLI::App* scan = app.add_subcommand("scan", "Report what would convert and what would not; writes nothing");
-  // Only for the help: main hands this command to the checker, which has its own arguments.
+  // Only for the help: main hands these two to Python programs, which have their own arguments.
   app.add_subcommand("check", "Run the original and the converted program, and compare their numbers");
+  app.add_subcommand("weights", "List a checkpoint, or write it as .pdparams or .safetensors");
   CLI::App* explain = app.add_subcommand("explain", "Show how one API converts, or what a diagnostic code means");
   CLI::App* docs = app.add_subcommand("docs", "Write the mapping site, in English and Chinese");
 

@@ -40,6 +40,14 @@ std::string find_package(const char* variable, [[maybe_unused]] std::string_view
   return installed_package(package);
 }
 
+[[noreturn]] void become(std::vector<std::string> words, const std::vector<std::string>& arguments) {
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<char*> pointers(words.size() + 1, nullptr);
+  std::transform(words.begin(), words.end(), pointers.begin(), [](std::string& word) { return word.data(); });
+  execvp(pointers[0], pointers.data());
+  throw_system_error("start", words[0]);
+}
+
 }  // namespace
 
 std::string find_runtime() { return find_package("PADDLIFY_RUNTIME", "runtime_ops", "paddlify_rt"); }
@@ -64,12 +72,13 @@ void become_checker(const std::vector<std::string>& arguments) {
   if (!is_file(launcher)) throw UserError("cannot find the paddlify_check package; reinstall paddlify");
   setenv("PADDLIFY_EXECUTABLE", executable().c_str(), 1);
   setenv("PADDLIFY_RUNTIME", find_runtime().c_str(), 1);
-  std::vector<std::string> words{default_python(), launcher, "cli.main"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> pointers(words.size() + 1, nullptr);
-  std::transform(words.begin(), words.end(), pointers.begin(), [](std::string& word) { return word.data(); });
-  execvp(pointers[0], pointers.data());
-  throw_system_error("start", words[0]);
+  become({default_python(), launcher, "cli.main"}, arguments);
+}
+
+void become_weights_tool(const std::vector<std::string>& arguments) {
+  const std::string launcher = find_runtime() + "/_weights/launch.py";
+  if (!is_file(launcher)) throw UserError("cannot find the runtime; reinstall paddlify");
+  become({default_python(), launcher}, arguments);
 }
 
 }  // namespace paddlify

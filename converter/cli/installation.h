@@ -16,5 +16,6 @@ std::string default_python();
 
 // Replaces this process with `paddlify check`, which is written in Python.
 [[noreturn]] void become_checker(const std::vector<std::string>& arguments);
+[[noreturn]] void become_weights_tool(const std::vector<std::string>& arguments);
 
 }  // namespace paddlify

@@ -80,6 +80,7 @@ int main(int argc, char** argv) {
   using namespace paddlify;
   try {
     if (argc > 1 && std::string_view(argv[1]) == "check") become_checker({argv + 2, argv + argc});
+    if (argc > 1 && std::string_view(argv[1]) == "weights") become_weights_tool({argv + 2, argv + argc});
     auto parsed = parse_arguments(argc, argv);
     if (const auto* code = std::get_if<ExitCode>(&parsed)) return *code;
     if (const auto* lookup = std::get_if<LookupArguments>(&parsed)) return run(*lookup);

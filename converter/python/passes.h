@@ -44,6 +44,9 @@ void rewrite_probe(FileContext& file, const ExternalChain& chain);
 // rule_cases.cpp: applies the first case that fits to `name`, or to its call, and tells whether there was one.
 bool apply_rules(FileContext& file, const ExternalChain& chain, const std::vector<Rule>& rules);
 
+// replacements.cpp: applies the texts of rule packs, in place of any other edit inside them.
+void apply_replacements(const Module& module, const RuleSet& rules, Translation& translation);
+
 // tensor_uses.cpp: rewrites methods that mean something else in Paddle, and asks for the marker.
 void rewrite_tensor_use(FileContext& file, Node node);
 

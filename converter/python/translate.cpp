@@ -30,7 +30,9 @@ Translation translate(const Module& module, const ProjectIndex& index, const Rul
     if (file.may_use_runtime) rewrite_tensor_use(file, node);
   }
   file.importer.finish();
-  return std::move(file.out).finish();
+  Translation translation = std::move(file.out).finish();
+  apply_replacements(module, rules, translation);
+  return translation;
 }
 
 }  // namespace paddlify

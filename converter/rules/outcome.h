@@ -46,6 +46,7 @@ inline constexpr Code kNeedsTorch{"DEP001", Severity::Error};
 inline constexpr Code kCompiledExtension{"DEP002", Severity::Warning};
 inline constexpr Code kRequirement{"DEP003", Severity::Warning};
 inline constexpr Code kOptionalNeedsTorch{"DEP004", Severity::Warning};
+inline constexpr Code kStalePack{"DEP005", Severity::Note};
 inline constexpr Code kSyntaxError{"SRC001", Severity::Error};
 inline constexpr Code kUnreadable{"SRC002", Severity::Error};
 inline constexpr Code kNotConverted{"SRC003", Severity::Warning};

@@ -186,8 +186,8 @@ void load_runtime(const Json& modules, RuleSet& rules) {
   }
 }
 
-PackagePack load_pack(const Json& entry) {
-  check_keys(entry, {"note"}, {"with", "optional", "always"});
+PackagePack load_pack(const std::string& package, const Json& entry) {
+  check_keys(entry, {"note"}, {"with", "optional", "always", "replacements"});
   load_note(entry);
   const auto names = [&](const char* key) {
     std::vector<std::string> found;
@@ -196,7 +196,15 @@ PackagePack load_pack(const Json& entry) {
     }
     return found;
   };
-  return {names("with"), names("optional"), names("always")};
+  PackagePack pack{names("with"), names("optional"), names("always")};
+  if (!entry.contains("replacements")) return pack;
+  for_each_entry(entry.at("replacements"), "file", [&](const Json& each) {
+    check_keys(each, {"file", "old", "new", "note"}, {});
+    load_note(each);
+    if (text(each.at("old")).empty()) throw UserError("'old' is empty");
+    pack.replacements.push_back({join_name(package, text(each.at("file")), '/'), text(each.at("old")), text(each.at("new"))});
+  });
+  return pack;
 }
 
 void load_kinds(const Json& kinds, KindFacts& facts) {
@@ -290,7 +298,7 @@ void load_section(const std::string& key, const Json& value, RuleSet& rules) {
     load_runtime(value, rules);
   } else if (key == "packages") {
     for (const auto& pack : object(value)) {
-      within(pack.first, [&] { rules.packages[dotted(pack.first)] = load_pack(pack.second); });
+      within(pack.first, [&] { rules.packages[dotted(pack.first)] = load_pack(pack.first, pack.second); });
     }
   } else if (key == "kinds") {
     load_kinds(value, rules.kinds);

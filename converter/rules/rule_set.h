@@ -80,11 +80,18 @@ struct Support {
   bool is_served() const { return level == Level::Module || level == Level::Member; }
 };
 
+// Text in one file of a package that no general rule can judge.
+struct Replacement {
+  std::string file;  // Its path, from the package's name on.
+  std::string old_text, new_text;
+};
+
 // What `--with` has to know about one package.
 struct PackagePack {
   std::vector<std::string> with;      // Converted along with it.
   std::vector<std::string> optional;  // The same, but only by `--with auto`.
   std::vector<std::string> always;    // Its modules that stay when only a part of it is asked for.
+  std::vector<Replacement> replacements;
 };
 
 struct RuleSet {

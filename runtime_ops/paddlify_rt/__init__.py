@@ -65,7 +65,7 @@ from .third_party._import_hooks import serve_libraries as _serve_libraries
 # isort: on
 
 if _typing.TYPE_CHECKING:  # mypy cannot follow __getattr__ from the modules that this file imports.
-    from . import backends, compiler, cuda, serialization, utils  # noqa: F401
+    from . import backends, compiler, cuda, random, serialization, utils  # noqa: F401
 
 _serve_libraries()
 
@@ -83,7 +83,7 @@ _FAMILIES = (
 __all__ = sorted(
     {name for family in _FAMILIES.split() for name in _sys.modules[f"{__name__}._ops.{family}"].__all__}
     | {"enable_grad", "inference_mode", "is_grad_enabled", "is_inference_mode_enabled", "no_grad", "set_grad_enabled"}
-    | {"torch", "vmap"}
+    | {"ScriptModule", "torch", "vmap"}
 )
 # The other families make tensors from nothing, ask about one, or hold settings.
 _PLAIN_FAMILIES = "constants layouts creation control_flow quantized_types autocasting attributes tensor_types settings"
@@ -95,6 +95,8 @@ def __getattr__(name: str) -> _typing.Any:
     """Sub-packages load on first use, which keeps the import quick."""
     if name == "vmap":
         return _importlib.import_module(f"{__name__}.func").vmap
+    if name == "ScriptModule":
+        return _importlib.import_module(f"{__name__}.jit").ScriptModule
     if name == "graph_to_dot":
         return _importlib.import_module(f"{__name__}._drawing.static_graph").graph_to_dot
     if name.isidentifier() and not name.startswith("__") and _importlib_util.find_spec(f"{__name__}.{name}"):

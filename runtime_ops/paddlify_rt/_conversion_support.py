@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import abc
 import functools
+import traceback
+from pathlib import Path
 from typing import Any, Callable, NoReturn
 
 from ._core.errors import UnsupportedError
@@ -18,6 +20,12 @@ def bound(receiver: Any, name: str) -> Any:
     return getattr(receiver, name)
 
 
+def _is_loading_package() -> bool:
+    """Whether a package that was converted with `--with` is being imported."""
+    running = (frame.f_code for frame, _ in traceback.walk_stack(None))
+    return any(code.co_name == "<module>" and "_paddlify" in Path(code.co_filename).parts for code in running)
+
+
 class _Unsupported(abc.ABCMeta):
     """A torch name that nothing implements. It can be named, annotated with and subclassed, but not used."""
 
@@ -26,11 +34,18 @@ class _Unsupported(abc.ABCMeta):
     def _refuse(cls, *args: Any, **kwargs: Any) -> NoReturn:
         raise UnsupportedError(f"{cls.torch_name} has no counterpart in paddlify_rt; this code must be ported by hand")
 
-    __call__ = __enter__ = __exit__ = __iter__ = __index__ = __float__ = _refuse
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        # A library may make such an object as it is imported, for a feature that the program never uses.
+        name = cls.__dict__.get("torch_name", "").rpartition(".")[2]
+        if name.lstrip("_")[:1].isupper() and _is_loading_package():
+            return unsupported(f"{cls.torch_name}(...)")
+        cls._refuse()
+
+    __enter__ = __exit__ = __iter__ = __index__ = __float__ = _refuse
 
     def __bool__(cls) -> bool:
-        # It may stand for a flag, whose value we do not know. A subclass is plainly a class.
-        return "torch_name" not in cls.__dict__ or cls._refuse()
+        # It may stand for a flag, whose value we do not know. A subclass is plainly true, and so is an object.
+        return "torch_name" not in cls.__dict__ or cls.torch_name.endswith("(...)") or cls._refuse()
 
     def __getattr__(cls, name: str) -> Any:
         # Python probes classes for private names, but many operators have one too: `torch.ops.aten._to_copy`.
@@ -61,4 +76,4 @@ class _Unsupported(abc.ABCMeta):
 @functools.cache
 def unsupported(name: str) -> Any:
     """The stand-in for the torch name `name`."""
-    return _Unsupported(name.rpartition(".")[2], (), {"torch_name": name})
+    return _Unsupported(name.removesuffix("(...)").rpartition(".")[2], (), {"torch_name": name})

@@ -69,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
         "--ignore-output", metavar="REGEX", type=_pattern, action="append", default=[], help="printed text to leave out"
     )
     add("--deep", action="store_true", help="compare statement by statement even if the runs agree")
+    add("--export", action="store_true", help="also save each model as a graph, and compare it under Paddle Inference")
     add("--strict", action="store_true", help="fail on rounding drift too")
     add("--rules", metavar="FILE", type=Path, nargs="*", action="extend", help="check the examples of the mappings")
     add = parser.add_argument_group("on two machines").add_argument
@@ -104,8 +105,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     unused = {
         "record": ("reproducer", "html", "deep", "strict"),
         "against": ("seed", "packages"),
-        "compare": ("steps", "seed", "timeout", "reproducer", "deep", "packages", "budget", "verbose"),
-        "rules": ("steps", "reproducer", "deep", "packages", "ignore_output", "verbose", "strict"),
+        "compare": ("steps", "seed", "timeout", "reproducer", "deep", "packages", "budget", "verbose", "export"),
+        "rules": ("steps", "reproducer", "deep", "packages", "ignore_output", "verbose", "strict", "export"),
     }
     for name in unused.get(mode, ()):
         if getattr(arguments, name) != parser.get_default(name):

@@ -90,6 +90,7 @@ def _options(arguments: argparse.Namespace) -> Options:
         timeout=arguments.timeout,
         tolerances=Tolerances(dict(arguments.rtol), dict(arguments.atol)),
         ignored=arguments.ignore_output,
+        export=arguments.export,
         deep=arguments.deep,
         reproducer=arguments.reproducer,
         executable=os.environ.get("PADDLIFY_EXECUTABLE", "paddlify"),

@@ -16,7 +16,7 @@ from .values import Difference, Outcome, compare_values, peak
 
 GRADIENT = ".grad"
 # In these the two sides list the same things. Elsewhere they list what happens to be alive or in scope.
-_FIXED_LABELS = ("call", "return", "result")
+_FIXED_LABELS = ("call", "return", "result", "export")
 _MASK_VALUE = 9_000
 
 
@@ -75,6 +75,10 @@ def compare_events(
     reference: Event, values: dict[str, Any], tolerances: Tolerances
 ) -> Iterator[tuple[str, Outcome | None]]:
     """Each label with its outcome, which is None for a tensor that cannot be read."""
+    if reference.kind == "export" and (failure := reference.values.get("failure") or values.get("failure")):
+        side = "on torch the model fails in eval mode" if reference.values.get("failure") else "it cannot be exported"
+        yield "output", Outcome(math.inf, Difference("structure", f"{side}: {failure}"))
+        return
     if reference.kind in _FIXED_LABELS and not reference.optional and reference.values.keys() != values.keys():
         text = f"has {', '.join(values) or 'no values'} where torch has {', '.join(reference.values) or 'none'}"
         yield "", Outcome(math.inf, Difference("structure", text))

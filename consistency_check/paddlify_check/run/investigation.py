@@ -203,6 +203,8 @@ class Investigation:
         is_unseen = not comparison.coverage.module_calls or comparison.coverage.tests
         wants_rerun = first is not None or options.deep or is_unseen or converted.run.ending == "failed"
         has_runs = reference.run.framework and converted.run.framework and converted.run.ending != "running"
+        if first is not None and first.kind == "export":  # A graph has no statements to follow.
+            return verdicts.decide(reference, converted, comparison, repeatability, fault=first)
         if not (can_rerun and wants_rerun and has_runs):
             return verdicts.decide(reference, converted, comparison, repeatability)
 

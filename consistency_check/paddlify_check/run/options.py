@@ -23,6 +23,7 @@ class Options:
     timeout: float | None = None
     tolerances: Tolerances = field(default_factory=Tolerances)
     ignored: list[re.Pattern[str]] = field(default_factory=list)
+    export: bool = False
     deep: bool = False
     reproducer: Path | None = None
     # The paddlify executable, and the runtime that came with it.

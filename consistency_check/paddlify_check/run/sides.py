@@ -58,6 +58,7 @@ class Side:
         self.folder = folder
         usual = Plan(side, str(root), options.command, str(folder), options.budget, options.seed, options.steps)
         usual.packages, usual.runtime = options.packages, options.runtime if side == "paddle" else ""
+        usual.export = options.export
         usual.rtol, usual.atol = options.tolerances.rtol, options.tolerances.atol
         self.plan = dataclasses.replace(usual, **plan)
         folder.mkdir()

@@ -6,6 +6,7 @@ from typing import Any, Callable
 
 from ..compare.events import GRADIENT
 from ..recording.events import Event
+from .exports import exported_values
 from .objects import Notes, flatten
 from .patching import wrap
 from .recorder import Recorder
@@ -30,6 +31,7 @@ class Observer:
         self._optimizers: Notes[int] = Notes()
         self._optimizer_count = 0
         self._stepping: list[Any] = []
+        self._exported: set[str] = set()
 
     def install(self) -> None:
         framework, api = self._framework, self._framework.api
@@ -104,7 +106,18 @@ class Observer:
             self.emit(event, flatten(self._framework, "output", output), module)
             if session.peer is not None:
                 session.peer.called(module, output)
+            if session.plan.export and not session.calls:
+                self._export(call, module, args[1:], kwargs)
         return output
+
+    def _export(self, call: Event, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        """Once for each model: a module with parameters that the program calls itself."""
+        if self._recorder is None or call.name in self._exported or next(iter(module.parameters()), None) is None:
+            return
+        self._exported.add(call.name)
+        event = self._session.event("export", call.name, call.site)
+        event.values = exported_values(self._framework, self._session.plan.side, module, args, kwargs)
+        self._recorder.record(event)
 
     def _unobserved(self, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if not self._session.listening:

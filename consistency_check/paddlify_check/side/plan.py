@@ -16,6 +16,7 @@ class Plan:
     budget: int
     seed: int = 0
     step_limit: int = 0
+    export: bool = False
     packages: list[str] = field(default_factory=list)
     # On Paddle: torch's recordings, whose draws and sources are read. The first has the draws.
     references: list[str] = field(default_factory=list)

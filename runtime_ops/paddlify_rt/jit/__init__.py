@@ -1,18 +1,28 @@
-"""TorchScript's markers. Scripted and traced code runs as the Python that it is; export with `paddle.jit.save`."""
+"""TorchScript's markers, and what stands for its modules and files."""
 
 import builtins
 import contextlib
 import typing
 from typing import Any, Final
 
-from paddlify_rt._core import UnsupportedError
+from paddlify_rt._exporting.graph_module import ScriptModule
 from paddlify_rt._markers import hint, marker, never, unchanged
-from paddlify_rt.nn.modules.module import Module
 
 from . import annotations
+from ._modules import (
+    RecursiveScriptModule,
+    ScriptFunction,
+    TracedModule,
+    freeze,
+    load,
+    optimize_for_inference,
+    save,
+    script,
+    trace,
+    trace_module,
+)
 
-# torch 2.16 has dropped `script` and `trace`, but the programs written before it use them.
-# `save` and `load` are left out, so that the converter reports them as manual work.
+# torch 2.16 has dropped `script`, `trace`, `save` and `load`, but the programs written before it use them.
 __all__ = [
     "Final",
     "RecursiveScriptModule",
@@ -27,13 +37,17 @@ __all__ = [
     "annotations",
     "enable_onednn_fusion",
     "export",
+    "freeze",
     "fuser",
     "ignore",
     "interface",
     "is_scripting",
     "is_tracing",
     "isinstance",
+    "load",
+    "optimize_for_inference",
     "optimized_execution",
+    "save",
     "script",
     "script_if_tracing",
     "script_method",
@@ -50,37 +64,8 @@ ignore = marker
 set_fusion_strategy = enable_onednn_fusion = hint
 
 
-class ScriptModule(Module):
-    """A base class whose methods torch would compile."""
-
-
-class RecursiveScriptModule(ScriptModule):
-    """The type of torch's scripted modules. `script` returns its argument, so only type checks meet this."""
-
-
-class TracedModule(ScriptModule):
-    """The type of torch's traced modules, for type checks."""
-
-
-class ScriptFunction:
-    """The type of torch's scripted functions, for type checks."""
-
-
 class TracerWarning(Warning):
     """Programs name this class in warning filters."""
-
-
-def script(obj: Any, optimize: Any = None, _frames_up: int = 0, _rcb: Any = None, example_inputs: Any = None) -> Any:
-    return obj
-
-
-def trace(func: Any, example_inputs: Any = None, *options: Any, **named_options: Any) -> Any:
-    """Returns `func` itself, which follows its branches on every call where a trace would repeat the recorded ones."""
-    return func
-
-
-def trace_module(mod: Any, inputs: Any, *options: Any, **named_options: Any) -> Any:
-    return mod
 
 
 def annotate(the_type: Any, the_value: Any) -> Any:
@@ -107,11 +92,3 @@ def isinstance(obj: Any, target_type: Any) -> bool:
     if container is tuple:
         return len(obj) == len(items) and all(map(isinstance, obj, items))
     return all(isinstance(item, items[0]) for item in obj)
-
-
-def save(m: Any, f: Any, _extra_files: Any = None) -> None:
-    raise UnsupportedError("jit.save writes a TorchScript archive: export with paddle.jit.save instead")
-
-
-def load(f: Any, map_location: Any = None, _extra_files: Any = None) -> Any:
-    raise UnsupportedError("jit.load reads a TorchScript archive: convert the model's source and load its state_dict")

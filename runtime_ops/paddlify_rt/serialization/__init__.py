@@ -9,8 +9,10 @@ import pickle
 from typing import IO, Any
 
 from paddlify_rt._files import replacing
+from paddlify_rt._weights import shards
+from paddlify_rt._weights.containers import ZipContainer, is_zip
+from paddlify_rt._weights.layout import CorruptFileError
 
-from . import _legacy_format, _zip_format
 from ._allowed import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals, unsafe_globals_in
 from ._options import (
     LoadEndianness,
@@ -22,8 +24,9 @@ from ._options import (
     set_default_mmap_options,
 )
 from ._pickler import Encoder
-from ._storage import CorruptFileError, default_restore_location
+from ._storage import default_restore_location
 from ._unpickler import Decoder
+from ._writers import write_legacy, write_zip
 
 __all__ = [
     "DEFAULT_PROTOCOL",
@@ -79,9 +82,9 @@ def save(
     pickled = encoder.encode(obj)
     with replacing(f) if _is_path(f) else contextlib.nullcontext(f) as file:
         if _use_new_zipfile_serialization:
-            _zip_format.write(file, pickled, encoder.storages, record_byteorder=not _disable_byteorder_record)
+            write_zip(file, pickled, encoder.storages, record_byteorder=not _disable_byteorder_record)
         else:
-            _legacy_format.write(file, pickled, encoder.storages, pickle_protocol)
+            write_legacy(file, pickled, encoder.storages, pickle_protocol)
 
 
 def _opened(f: Any) -> contextlib.AbstractContextManager[IO[bytes]]:
@@ -103,6 +106,7 @@ def load(
 ) -> Any:
     """Read a checkpoint. Unless `weights_only=False`, only tensors, plain data and `safe_globals` are built.
 
+    Beyond torch's files, it takes the index of a sharded checkpoint, or a model's folder.
     `mmap` changes when torch reads the data, not what it returns; here the data is always read at once.
     """
     if weights_only is None:
@@ -110,17 +114,23 @@ def load(
     weights_only = weights_only or _switched_on("TORCH_FORCE_WEIGHTS_ONLY_LOAD")
     if weights_only and pickle_module is not None:
         raise RuntimeError("a pickle_module cannot be restricted, so it needs weights_only=False")
-    name = _name_of(f)
-    if _is_path(f) and name.endswith(".safetensors"):
-        return _load_safetensors(name, map_location)
-    decoder = Decoder(
-        name, map_location, weights_only, pickle_module or pickle, {"encoding": "utf-8", **pickle_load_args}
-    )
-    with _opened(f) as file:
+    options = {"encoding": "utf-8", **pickle_load_args}
+
+    def read(source: Any) -> Any:
+        name = _name_of(source)
         try:
-            return (_zip_format if _zip_format.recognises(file) else _legacy_format).read(file, decoder)
+            if _is_path(source) and os.path.isdir(name):
+                return read(shards.file_in(name))
+            if _is_path(source) and name.endswith(".index.json"):
+                return shards.merge_shards(name, lambda shard: None if shards.is_index(shard) else read(shard))
+            if _is_path(source) and name.endswith(".safetensors"):
+                return _load_safetensors(name, map_location)
+            with _opened(source) as file:
+                return Decoder(name, map_location, weights_only, pickle_module or pickle, options).read(file)
         except CorruptFileError as error:
             raise RuntimeError(f"cannot load {name}: {error}") from None
+
+    return read(f)
 
 
 def _load_safetensors(path: str, map_location: Any) -> Any:
@@ -134,9 +144,9 @@ def _load_safetensors(path: str, map_location: Any) -> Any:
 def get_unsafe_globals_in_checkpoint(f: Any) -> list[str]:
     """The classes and functions that a checkpoint names and that `load` would refuse. Nothing is run."""
     with _opened(f) as file:
-        if not _zip_format.recognises(file):
+        if not is_zip(file):
             raise ValueError(f"{_name_of(f)} is not a checkpoint in the zip format")
         try:
-            return unsafe_globals_in(io.BytesIO(_zip_format.Archive(file).record("data.pkl")))
+            return unsafe_globals_in(io.BytesIO(ZipContainer(file).pickled))
         except CorruptFileError as error:
             raise RuntimeError(f"cannot read {_name_of(f)}: {error}") from None

@@ -2,33 +2,15 @@
 
 from __future__ import annotations
 
-import _compat_pickle
-import codecs
 import pickletools
-from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from typing import IO, Any
 
+from paddlify_rt._weights.layout import CorruptFileError
+from paddlify_rt._weights.pickles import PLAIN_DATA, modern_name
+
 from ._names import builtin_globals, torch_name
-from ._storage import CorruptFileError
 
-
-def _encode_latin1(text: str, encoding: str) -> bytes:
-    """How protocol 2 spells bytes. Any other codec would import a module that the file chooses."""
-    if encoding != "latin1":
-        raise CorruptFileError(f"bytes are stored with the unexpected codec {encoding!r}")
-    return codecs.encode(text, encoding)
-
-
-_PLAIN_DATA = {
-    "collections.OrderedDict": OrderedDict,
-    "collections.Counter": Counter,
-    "builtins.set": set,
-    "builtins.complex": complex,
-    "builtins.bytes": bytes,
-    "builtins.bytearray": bytearray,
-    "_codecs.encode": _encode_latin1,
-}
 _added: list[Any] = []
 
 
@@ -70,15 +52,7 @@ def added_by_name() -> dict[str, Any]:
 
 
 def allowed_by_name() -> dict[str, Any]:
-    return {**added_by_name(), **_PLAIN_DATA, **{".".join(name): value for name, value in builtin_globals().items()}}
-
-
-def modern_name(module: str, name: str) -> str:
-    """Protocol 2 spells the standard library as Python 2 did."""
-    module, name = _compat_pickle.NAME_MAPPING.get(
-        (module, name), (_compat_pickle.IMPORT_MAPPING.get(module, module), name)
-    )
-    return f"{module}.{name}"
+    return {**added_by_name(), **PLAIN_DATA, **{".".join(name): value for name, value in builtin_globals().items()}}
 
 
 def unsafe_globals_in(pickled: IO[bytes]) -> list[str]:

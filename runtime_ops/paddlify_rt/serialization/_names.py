@@ -11,10 +11,10 @@ import paddlify_rt as rt
 from paddlify_rt._core import UnsupportedError
 from paddlify_rt._core.dtypes import BY_NAME
 from paddlify_rt._ops import quantized_types
+from paddlify_rt._weights.layout import STORAGE_GLOBALS
 from paddlify_rt.torch_version import TorchVersion
 
 from . import _rebuild
-from ._storage import QUANTIZED_STORAGES, TYPED_STORAGES, UNTYPED_STORAGE
 
 Name = tuple[str, str]
 
@@ -44,10 +44,8 @@ def builtin_globals() -> dict[Name, Any]:
         ("torch.nn.parameter", "Parameter"): rt.nn.Parameter,
         ("torch.torch_version", "TorchVersion"): TorchVersion,
         **{("torch", name): dtype for name, dtype in BY_NAME.items()},
-        **{(kind.module, kind.name): kind for kind in (*TYPED_STORAGES.values(), UNTYPED_STORAGE)},
         **{("torch", name): getattr(rt, name) for name in quantized_types.__all__ if name != "qscheme"},
-        **{(kind.module, kind.name): kind for kind in QUANTIZED_STORAGES.values()},
-        **{("torch.cuda", kind.name): kind for kind in TYPED_STORAGES.values()},
+        **STORAGE_GLOBALS,
     }
 
 

@@ -13,15 +13,16 @@ from paddle.base.framework import EagerParamBase
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, native
-from paddlify_rt._core.dtypes import ITEM_SIZE, NAME
+from paddlify_rt._core.dtypes import BY_NAME, ITEM_SIZE, NAME
 from paddlify_rt._core.releases import PADDLE_SIZES
 from paddlify_rt._core.tensors import Quantized, Sparse
 from paddlify_rt._ops.quantized_types import QuantizedDType
+from paddlify_rt._weights.layout import QUANTIZED_STORAGES, UNTYPED_STORAGE, StorageType
 from paddlify_rt.nn.parameter import is_lazy, user_attributes
 
 from . import _rebuild
 from ._names import Name, builtin_globals, torch_name
-from ._storage import QUANTIZED_STORAGES, UNTYPED_STORAGE, Storage, StorageType, storage_type_of
+from ._storage import Storage, storage_type_of
 
 
 class _StorageRecord(NamedTuple):
@@ -72,6 +73,8 @@ class Encoder:
         return (*described, None) if self._legacy else described
 
     def reduce(self, tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
+        if tensor.is_meta:
+            raise UnsupportedError("a meta tensor has no data to save")
         if isinstance(tensor, EagerParamBase):
             arguments: tuple[Any, ...] = (native.detach(tensor), tensor.requires_grad, OrderedDict())
             attributes = user_attributes(tensor)
@@ -85,7 +88,7 @@ class Encoder:
 
     def reduce_quantized(self, tensor: Any) -> tuple[Any, tuple[Any, ...]]:
         levels, (scale, zero_point, axis) = tensor.int_repr(), tensor._grid
-        _, (*window, requires_grad, hooks) = self._reduce_dense(levels, QUANTIZED_STORAGES[levels.dtype])
+        _, (*window, requires_grad, hooks) = self._reduce_dense(levels, QUANTIZED_STORAGES[NAME[levels.dtype]])
         per_channel = (rt.per_channel_affine, scale, zero_point, axis)
         grid = (rt.per_tensor_affine, scale, zero_point) if axis is None else per_channel
         return _rebuild.quantized_tensor, (*window, grid, requires_grad, hooks)
@@ -100,7 +103,7 @@ class Encoder:
             offset, strides = data.offset // ITEM_SIZE[data.dtype], tuple(data.strides)
         kind = kind or storage_type_of(data.dtype)
         if identity not in self._records:
-            storage = Storage.under(data).reinterpreted(kind.dtype)
+            storage = Storage.under(data).reinterpreted(BY_NAME[kind.element])
             self._records[identity] = _StorageRecord(str(len(self._records)), kind, storage)
         record = self._records[identity]
         if record.kind is not kind:

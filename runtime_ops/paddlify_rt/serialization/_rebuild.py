@@ -8,8 +8,9 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, is_tensor
+from paddlify_rt._weights.layout import CorruptFileError
 
-from ._storage import CorruptFileError, Storage
+from ._storage import Storage
 
 
 def tensor_v1(storage: Storage, offset: int, shape: Any, strides: Any) -> Tensor:

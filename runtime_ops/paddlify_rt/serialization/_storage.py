@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import paddle
@@ -10,45 +10,16 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, from_array, native, to_array
-from paddlify_rt._core.dtypes import BY_NAME, ITEM_SIZE, NAME, REAL_OF
-
-
-class CorruptFileError(Exception):
-    """The content is not a whole checkpoint. `load` adds the name of the file."""
-
-
-class StorageType(NamedTuple):
-    """Stands for one of torch's storage classes, which a pickle names to give a dtype."""
-
-    module: str
-    name: str
-    dtype: Any
-
-
-_PREFIXES = {
-    "bool": "Bool",
-    "uint8": "Byte",
-    "int8": "Char",
-    "int16": "Short",
-    "int32": "Int",
-    "int64": "Long",
-    "float16": "Half",
-    "bfloat16": "BFloat16",
-    "float32": "Float",
-    "float64": "Double",
-    "complex64": "ComplexFloat",
-    "complex128": "ComplexDouble",
-}
-TYPED_STORAGES = {
-    BY_NAME[name]: StorageType("torch", f"{prefix}Storage", BY_NAME[name]) for name, prefix in _PREFIXES.items()
-}
-# By the dtype of their integers.
-QUANTIZED_STORAGES = {
-    dtype: StorageType("torch", f"{prefix}Storage", dtype)
-    for dtype, prefix in ((paddle.int8, "QInt8"), (paddle.uint8, "QUInt8"), (paddle.int32, "QInt32"))
-}
-# Newer dtypes have no storage class: their bytes are stored, and each tensor names its dtype.
-UNTYPED_STORAGE = StorageType("torch.storage", "UntypedStorage", paddle.uint8)
+from paddlify_rt._core.dtypes import BY_NAME, ITEM_SIZE, NAME
+from paddlify_rt._weights.layout import (
+    TYPED_STORAGES,
+    UNTYPED_STORAGE,
+    CorruptFileError,
+    StorageType,
+    check_length,
+    swapped,
+    view_extent,
+)
 
 
 class Storage:
@@ -58,15 +29,12 @@ class Storage:
         self.flat = flat
 
     @classmethod
-    def from_bytes(cls, data: bytes, dtype: Any, count: int, byteorder: str = "little") -> Storage:
-        if len(data) != count * ITEM_SIZE[dtype]:
-            raise CorruptFileError(f"a storage of {count} {NAME[dtype]} values has {len(data)} bytes")
+    def from_bytes(cls, data: bytes, element: str, count: int, byteorder: str = "little") -> Storage:
+        check_length(len(data), element, count)
         if count == 0:
-            return cls(rt.empty(0, dtype=dtype, device="cpu"))
-        raw = np.frombuffer(data, np.uint8)
-        if byteorder != "little":
-            raw = raw.reshape(-1, ITEM_SIZE[REAL_OF.get(dtype, dtype)])[:, ::-1].ravel()
-        return cls(from_array(raw)).reinterpreted(dtype)
+            return cls(rt.empty(0, dtype=BY_NAME[element], device="cpu"))
+        raw = np.frombuffer(data if byteorder == "little" else swapped(data, element), np.uint8)
+        return cls(from_array(raw)).reinterpreted(BY_NAME[element])
 
     @classmethod
     def under(cls, tensor: Tensor) -> Storage:
@@ -87,19 +55,8 @@ class Storage:
         return Storage(_C_ops.view_dtype(self.flat, dtype) if len(self) else rt.empty(0, dtype=dtype))
 
     def view(self, offset: int, shape: Any, strides: Any) -> Tensor:
-        """A tensor on this memory. Paddle would read stray memory for one that does not fit, so that is checked."""
-        if len(shape) != len(strides) or not all(type(n) is int and 0 <= n < 2**60 for n in (offset, *shape, *strides)):
-            raise CorruptFileError(f"a tensor has the invalid shape {shape}, strides {strides} or offset {offset}")
-        if 0 in shape:
+        if not view_extent(offset, shape, strides, len(self)) or self.flat.is_meta:
             return rt.empty(tuple(shape), dtype=self.dtype, device=self.device)
-        last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides))
-        if last >= len(self):
-            raise CorruptFileError(
-                f"a tensor of shape {tuple(shape)} at storage offset {offset} "
-                f"reaches element {last} of a storage of {len(self)}"
-            )
-        if self.flat.is_meta:
-            return rt.empty(tuple(shape), dtype=self.dtype, device="meta")
         # An axis of one element may have any stride, but Paddle calls a tensor contiguous only with the usual one.
         usual = [int(np.prod(shape[axis + 1 :], dtype=object)) for axis in range(len(shape))]
         strides = [usual[axis] if size == 1 else strides[axis] for axis, size in enumerate(shape)]
@@ -153,4 +110,4 @@ def place_storage(storage: Storage, location: str, map_location: Any) -> Storage
 def storage_type_of(dtype: Any) -> StorageType:
     if dtype not in NAME:
         raise UnsupportedError(f"tensors of type {dtype} cannot be saved")
-    return TYPED_STORAGES.get(dtype, UNTYPED_STORAGE)
+    return TYPED_STORAGES.get(NAME[dtype], UNTYPED_STORAGE)

@@ -12,7 +12,7 @@ from typing import IO, Any
 from paddlify_rt._core import UnsupportedError
 from paddlify_rt._files import replacing
 from paddlify_rt.serialization._pickler import Encoder
-from paddlify_rt.serialization._unpickler import _RestrictedUnpickler
+from paddlify_rt.serialization._unpickler import WeightsOnlyUnpickler
 
 from . import metadata as _metadata
 from . import planner as _planner
@@ -72,14 +72,14 @@ _PATHS = {
 }
 
 
-class _IndexUnpickler(_RestrictedUnpickler):
+class _IndexUnpickler(WeightsOnlyUnpickler):
     def __init__(self, file: IO[bytes], source: str) -> None:
         super().__init__(file, source)
         records = _records()
-        self._allowed.update({**records, **_PATHS, "builtins.getattr": _enum_member})
-        self._stateful.update(filter(is_dataclass, records.values()))
+        self.allowed.update({**records, **_PATHS, "builtins.getattr": _enum_member})
+        self.stateful.update(filter(is_dataclass, records.values()))
 
-    def _refusal(self, what: str) -> pickle.UnpicklingError:
+    def refusal(self, what: str) -> pickle.UnpicklingError:
         return pickle.UnpicklingError(f"it {what}. If you trust the file, allow that with add_safe_globals([...])")
 
 
