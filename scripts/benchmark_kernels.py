@@ -24,8 +24,8 @@ LOWEST_MEAN, LOWEST_RATIO = 1.5, 0.9
 class Side:
     """One framework's process. It is stopped between its turns, because idle OpenMP threads spin."""
 
-    def __init__(self, environment: str, folder: Path, arguments: list[str]) -> None:
-        command = [str(ROOT / ".envs" / environment / "bin/python"), str(folder / "timing.py"), *arguments]
+    def __init__(self, environment: str, script: Path, arguments: list[str]) -> None:
+        command = [str(ROOT / ".envs" / environment / "bin/python"), str(script), *arguments]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def ask(self, request: str) -> Any:
@@ -66,7 +66,10 @@ def main() -> int:
         convert: list[str | Path] = [ROOT / "build/bin/paddlify", "convert", ROOT / "benchmarks", "-o", converted]
         if subprocess.run(convert, stdout=subprocess.DEVNULL, check=False).returncode > 1:
             return 2
-        sides = Side("torch", ROOT / "benchmarks", arguments), Side("paddle", converted, arguments)
+        sides = (
+            Side("torch", ROOT / "benchmarks/timing.py", arguments),
+            Side("paddle", converted / "timing.py", arguments),
+        )
         try:
             ratios = compare(*sides, options.rounds)
         finally:

@@ -54,12 +54,12 @@ def top_level(distribution: metadata.Distribution) -> list[str]:
     return sorted(set(names) - {"docs", "examples", "test", "tests"})
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def owners() -> dict[str, metadata.Distribution]:
     return {name: each for each in reversed(list(metadata.distributions())) for name in top_level(each)}
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def find(name: str) -> Package:
     """By import name or by distribution name."""
     module = find_module(name) or find_module(name.replace("-", "_"))
@@ -79,7 +79,7 @@ def imports_torch(module: ModuleSpec) -> bool:
     return any(file.suffix == ".py" and IMPORTS_TORCH.search(file.read_bytes()) for file in files)
 
 
-@functools.lru_cache(maxsize=None)
+@functools.cache
 def is_provided(name: str) -> bool:
     return not {name.replace("-", "_"), *find(name).names()}.isdisjoint(REQUEST["provided"])
 

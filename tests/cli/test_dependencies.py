@@ -2,11 +2,15 @@
 
 import base64
 import hashlib
+import json
 import subprocess
 import sys
 import zipfile
 
 import pytest
+
+from harness import tools
+from paddlify_rt._probes import REDIRECTS
 
 SCRIPT = """
     import multiprocessing
@@ -138,3 +142,98 @@ def test_a_missing_runtime_is_an_error(project, monkeypatch):
     monkeypatch.setenv("PADDLIFY_RUNTIME", str(project.root / "absent"))
     assert "cannot find the runtime" in project.convert({"main.py": "import torch\n"}, status=2)
     assert not project.out.exists()
+
+
+def install(project, environment, files):
+    project.write(files, under=next(environment.glob("lib/*/site-packages")))
+    return "--python", environment / "bin/python"
+
+
+def distribution(name, *requirements):
+    lines = [f"Name: {name}", "Version: 1", *(f"Requires-Dist: {each}" for each in requirements)]
+    return {f"{name}-1.dist-info/METADATA": "\n".join(lines), f"{name}/__init__.py": ""}
+
+
+def test_auto_finds_what_needs_torch_and_nothing_else(project, environment):
+    files = {
+        **distribution("indirect", "helper-kit>=1"),
+        **distribution("backends", "torch; extra == 'torch'"),
+        **distribution("einops", "torch"),
+        **distribution("own", "torch"),
+        **distribution("unused", "torch"),
+        "backends/_torch.py": "import torch\n",
+        "undeclared.py": "from torch import nn\n",
+    }
+    source = "import json, indirect, backends, einops, own, undeclared, absent\n"
+    python = install(project, environment, files)
+    report = project.convert({"main.py": source, "own/__init__.py": ""}, "--with", "auto", *python)
+    assert sorted(report["packages"]) == ["helper", "indirect", "undeclared"]
+
+
+def test_a_part_of_a_package_brings_what_it_imports(project, environment):
+    files = {
+        "zoo/__init__.py": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from .models.other import *\n",
+        "zoo/core.py": "import torch\n",
+        "zoo/models/__init__.py": "",
+        "zoo/models/one/__init__.py": "from ..shared import layer\n",
+        "zoo/models/shared.py": "def layer():\n    import zoo.models.deep.inner\n",
+        **{f"zoo/models/{name}/__init__.py": "" for name in ("deep", "other", "mine")},
+    }
+    python = install(project, environment, files)
+    project.convert({"main.py": "from zoo.models import mine\n"}, "--with", "zoo.models.one", *python)
+    kept = sorted(path.name for path in (project.out / "_paddlify/zoo/models").iterdir())
+    assert kept == ["__init__.py", "deep", "mine", "one", "shared.py"]
+    assert (project.out / "_paddlify/zoo/core.py").exists()
+    assert "zoo has no such module" in project.convert({}, "--with", "zoo.models.two", *python, status=2)
+
+
+def test_a_rule_pack_adds_packages_and_replaces_text(project, environment):
+    replacements = [
+        {"file": "layers.py", "old": old, "new": new, "note": "Why."}
+        for old, new in (("torch.__name__", "'replaced'"), ("not there", "other"))
+    ]
+    pack = {"note": "Why.", "with": ["single"], "optional": ["spread"], "replacements": replacements}
+    (rules := project.root / "pack.json").write_text(json.dumps({"version": 1, "packages": {"helper": pack}}))
+    options = ("--with", "helper", "--python", environment / "bin/python", "--rules", rules, "--bundle")
+    report = project.convert({"main.py": "import helper.layers\nprint(helper.layers.backend())\n"}, *options)
+    assert sorted(report["packages"]) == ["helper", "single"]
+    assert [each["code"] for each in report["diagnostics"]].count("DEP005") == 1
+    assert project.python("main.py") == "replaced"
+
+
+def test_probes_for_a_computed_name_find_the_runtime(project):
+    source = """
+        import importlib, importlib.metadata, importlib.util
+
+        def probe(name):
+            return importlib.util.find_spec(name) is not None and importlib.metadata.version(name)
+
+        target = "torch.optim.Adam".rsplit(".", 1)
+        print(probe("torch"), probe("torch_absent"), importlib.metadata.metadata("torch")["Name"])
+        print(getattr(importlib.import_module(target[0]), target[1]).__name__, importlib.import_module(f"json.{'tool'}").__name__)
+    """
+    project.convert({"main.py": source})
+    assert project.python("main.py") == "2.16.0 False torch\nAdam json.tool"
+    assert 'import_module(f"json.' in (project.out / "main.py").read_text()
+
+
+def test_the_runtime_redirects_what_the_rules_do():
+    tables = [json.loads(path.read_text()).get("redirects", {}) for path in (tools.ROOT / "mappings").glob("*.json")]
+    redirects = {source: target for table in tables for source, target in table.items()}
+    assert redirects == {**REDIRECTS, "safetensors.safe_open": redirects["safetensors.safe_open"]}
+
+
+def test_an_unsupported_object_made_while_a_package_loads_raises_when_used(project, environment):
+    module = "from torch.distributed.tensor import Shard\nPLAN = Shard(0) or None\ndef use():\n    return Shard(1)\n"
+    source = """
+        import sharding
+
+        for use in (lambda: int(sharding.PLAN.dim), sharding.use):
+            try:
+                use()
+            except NotImplementedError as error:
+                print(str(error).split()[0])
+    """
+    python = install(project, environment, {"sharding.py": module})
+    project.convert({"main.py": source}, "--with", "sharding", *python)
+    assert project.python("main.py").split() == [f"torch.distributed.tensor.Shard{end}" for end in ("(...).dim", "")]

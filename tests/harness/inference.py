@@ -14,7 +14,6 @@ def run_exported(module, inputs):
         has_weights = any(name.endswith(".pdiparams") for name in os.listdir(folder))
         config = inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams" if has_weights else "")
         config.disable_glog_info()
-        config.disable_mkldnn()
         predictor = inference.create_predictor(config)
         for name, tensor in zip(predictor.get_input_names(), inputs):
             predictor.get_input_handle(name).copy_from_cpu(tensor.detach().numpy().copy())

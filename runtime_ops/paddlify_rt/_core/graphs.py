@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import types
 import warnings
 from typing import Any, Callable
@@ -18,6 +17,7 @@ from .errors import UnsupportedError
 from .releases import graph_writes
 from .sizes import sizes
 from .source_transform import calls_itself, is_converted
+from .source_transform import saving as saving
 from .tensors import TENSOR_TYPES, Tensor, Value
 
 _load = dy2static.Ld
@@ -55,16 +55,6 @@ def rebind(target: Tensor, value: Tensor) -> None:
 
 def _in_current_block(value: Tensor) -> bool:
     return bool(value.block == paddle.pir.get_current_insertion_point().block())
-
-
-def saving() -> bool:
-    """Whether the graph is built for `paddle.jit.save`, so that no gradient will be taken."""
-    frame: types.FrameType | None = sys._getframe()
-    while frame is not None:
-        if frame.f_code.co_name == "save" and frame.f_globals.get("__name__") == "paddle.jit.api":
-            return True
-        frame = frame.f_back
-    return False
 
 
 def _shape(item: Any) -> Any:

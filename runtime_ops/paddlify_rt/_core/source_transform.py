@@ -2,21 +2,29 @@
 
 The transform is needed only where Python asks for the value of a tensor, as in `if x.any():`. Elsewhere it is slow,
 and it loses wrappers that were not applied as decorators. So converted code first runs as it is. If that raises, the
-graph is built again, with the transform on for the function that raised, such as a module's `forward`.
+graph is built again, with the transform on for the function that raised, such as a module's `forward`. If that fails
+too, it is tried once more with `size_guards`.
 """
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import inspect
+import sys
 import threading
 import types
+from collections.abc import Iterator
 from typing import Any, Callable
 
 import paddle
 from paddle.jit.dy2static import program_translator
 from paddle.jit.dy2static.convert_call_func import convert_call
 
+from . import native, size_guards
 from .callers import MARKER
+from .inference_faults import protect_shared_values
+from .tensors import Tensor, Value
 
 Function = Callable[..., Any]
 
@@ -37,6 +45,16 @@ def is_converted(function: Any, owner: Any) -> bool:
     modules = [kind.__module__ for layer in layers for kind in type(layer).__mro__]
     modules += [item.__name__ for item in names.values() if isinstance(item, types.ModuleType)]
     return MARKER in names or any(name.partition(".")[0] == "paddlify_rt" for name in modules)
+
+
+def saving() -> bool:
+    """Whether the graph is built for `paddle.jit.save`, so that no gradient will be taken."""
+    frame: types.FrameType | None = sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_name == "save" and frame.f_globals.get("__name__") == "paddle.jit.api":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def calls_itself(item: Any) -> bool:
@@ -75,10 +93,19 @@ _paddle_build = program_translator.ConcreteProgram.pir_from_func_spec
 
 
 def _transform_entry(function: Any) -> Any:
-    if not _runs_as_it_is(_key(function)):
+    if _attempt.transformed is None:
         return _paddle_transform(function)
     plain = function.__func__ if inspect.ismethod(function) else function
-    return lambda *args, **kwargs: _finish(plain(*args, **kwargs))
+    chosen = plain if _runs_as_it_is(_key(function)) else _paddle_transform(function)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        outputs = _finish(chosen(*args, **kwargs))
+        size_guards.enforce(outputs)
+        if saving():
+            protect_shared_values(paddle.static.default_main_program(), outputs)
+        return outputs
+
+    return call
 
 
 def _finish(outputs: Any) -> Any:
@@ -90,18 +117,37 @@ def _finish(outputs: Any) -> Any:
     return paddle.jit.dy2static.Ld(outputs)
 
 
-def _build(func_spec: Any, input_spec: Any, input_kwargs_spec: Any, class_instance: Any, **options: Any) -> Any:
-    function = func_spec.dygraph_function
-    if not is_converted(function, class_instance):
-        return _paddle_build(func_spec, input_spec, input_kwargs_spec, class_instance, **options)
-    outer, entry, first = dict(vars(_attempt)), _key(function), None
-    # Hand-written Paddle code around converted modules is transformed as it always is.
-    transformed = set() if calls_itself(class_instance) or is_converted(function, None) else {entry}
+def _length(value: Tensor) -> int:
+    if not native.dims(value) or native.dims(value)[0] == -1:
+        raise TypeError("a 0-d tensor has no length, and that of a dynamic axis is not known until the graph runs")
+    return native.dims(value)[0]
+
+
+def _rows(value: Tensor) -> Iterator[Tensor]:
+    """Without it Python would count up through `__getitem__`, and along a dynamic axis never stop."""
+    _length(value)
+    return iter(value.unbind(0))
+
+
+@contextlib.contextmanager
+def _lending(members: dict[str, Any]) -> Iterator[None]:
+    originals = {name: vars(Value).get(name) for name in members}
+    try:
+        for name, member in members.items():
+            setattr(Value, name, member)
+        yield
+    finally:
+        for name, original in originals.items():
+            delattr(Value, name) if original is None else setattr(Value, name, original)
+
+
+def _build_in_attempts(build: Callable[[], Any], entry: Any, transformed: set[Any]) -> Any:
+    outer, first = dict(vars(_attempt)), None
     try:
         while True:
             _attempt.transformed, _attempt.failure = transformed, None
             try:
-                return _paddle_build(func_spec, input_spec, input_kwargs_spec, class_instance, **options)
+                return build()
             except Exception as error:
                 cause, culprit = _attempt.failure or (error, entry)
                 if culprit in transformed:
@@ -110,6 +156,24 @@ def _build(func_spec: Any, input_spec: Any, input_kwargs_spec: Any, class_instan
                 first = cause
     finally:
         vars(_attempt).update(outer)
+
+
+def _build(func_spec: Any, input_spec: Any, input_kwargs_spec: Any, class_instance: Any, **options: Any) -> Any:
+    function = func_spec.dygraph_function
+    build = functools.partial(_paddle_build, func_spec, input_spec, input_kwargs_spec, class_instance, **options)
+    if not is_converted(function, class_instance):
+        return build()
+    entry = _key(function)
+    # Hand-written Paddle code around converted modules is transformed as it always is.
+    always = set() if calls_itself(class_instance) or is_converted(function, None) else {entry}
+    with _lending({"__len__": _length, "__iter__": _rows}):
+        try:
+            return _build_in_attempts(build, entry, set(always))
+        except Exception as error:
+            if not isinstance(error.__cause__, TypeError):
+                raise
+        with _lending(size_guards.answers()):
+            return _build_in_attempts(build, entry, set(always))
 
 
 program_translator.convert_to_static = _transform_entry

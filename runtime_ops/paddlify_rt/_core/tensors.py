@@ -76,6 +76,11 @@ class _GraphNotes:
 _graph_notes = _GraphNotes()
 
 
+def graph_notes() -> dict[str, Any]:
+    """The place for records about the whole graph that is being built."""
+    return _graph_notes.of(None)
+
+
 def notes(tensor: Tensor) -> dict[str, Any]:
     """The place for the runtime's own records about a tensor. Keys start with `_rt_`."""
     return tensor.__dict__ if isinstance(tensor, Eager) else _graph_notes.of(tensor)

@@ -84,7 +84,7 @@ class Call:
             for tensor, axes in zip(self.tensors, dynamic)
         ]
         specs = [
-            paddle.static.InputSpec(shape, tensor.dtype, f"input_{at}", stop_gradient=True)
+            paddle.static.InputSpec(list(shape), tensor.dtype, f"input_{at}", stop_gradient=True)
             for at, (tensor, shape) in enumerate(zip(self.tensors, shapes))
         ]
         with tempfile.TemporaryDirectory() as folder:

@@ -68,7 +68,7 @@ def general_graph(call: Call) -> Archive:
                 return archive
             obstacle = "at another size its graph gives other results"
         except Exception as error:
-            obstacle = str(error).strip().splitlines()[-1:] or type(error).__name__
+            obstacle = str(error).strip().rpartition("\n")[2].strip() or type(error).__name__
     archive = call.build([[] for _ in call.tensors])
     if not _agrees(call, GraphModule(archive), call.tensors):
         raise RuntimeError("the model's graph does not give the model's results on the example, so it is not saved")

@@ -99,6 +99,9 @@ def _reshape(self: Tensor, *sizes_: Any, shape: Any = None) -> Tensor:
 def _reinterpret(input: Tensor, dtype: Any) -> Tensor:
     if rank(input) == 0:
         return kernels.reshape(_reinterpret(kernels.reshape(input, [1]), dtype), [])
+    if isinstance(input, Eager) and 0 in (shape := native.dims(input)):
+        # Paddle gives an empty tensor strides that it then refuses.
+        return input.new_empty([*shape[:-1], shape[-1] * input.dtype.itemsize // dtype.itemsize], dtype=dtype)
     return _C_ops.view_dtype(native.detach(input), dtype)
 
 

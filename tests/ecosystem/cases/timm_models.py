@@ -2,8 +2,8 @@
 
 import timm
 import torch
-from digests import export_digests, output_and_gradients, unsettle
 
+from digests import export_digests, output_and_gradients, unsettle
 from support import rand
 
 # Larger models of a file are told by their names, which spares building over a thousand.

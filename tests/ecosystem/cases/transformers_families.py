@@ -4,9 +4,9 @@ import inspect
 
 import torch
 import transformers
-from digests import output_and_gradients, unsettle
 from transformers.models.auto.modeling_auto import MODEL_MAPPING_NAMES
 
+from digests import output_and_gradients, unsettle
 from support import ints, rand
 
 WIDTH, HEADS, LAYERS, VOCABULARY, LENGTH, SIDE = 32, 4, 2, 128, 8, 32

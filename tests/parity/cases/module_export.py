@@ -1,6 +1,7 @@
 """Modules under paddle.jit.save and Paddle Inference, with a dynamic batch."""
 
 import copy
+import functools
 
 import torch
 from torch import nn
@@ -122,3 +123,45 @@ def case_recurrent():
     for layer in layers:
         yield layer, lambda: exported(nn.Sequential(layer), rand(2, 3, 4))
     yield "cell", lambda: exported(nn.Sequential(nn.LSTMCell(4, 3)), rand(2, 4))
+
+
+class _Applies(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.linear, self.function = torch.nn.Linear(6, 6), function
+
+    def forward(self, x):
+        return self.function(self.linear(x))
+
+
+def case_a_value_that_is_read_again_survives_inference():
+    functions = {
+        "gelu": lambda y: 0.5 * y * (1 + torch.tanh(0.8 * (y + 0.044715 * y**3))),
+        "through a view": lambda y: y + y.unsqueeze(0).sin()[0],
+        "binary": lambda y: y + y / (y * y + 1) + (y - y.cos()) * y.clamp(0, 1),
+        "an output": lambda y: (y, y.erf()),
+    }
+    for label, function in functions.items():
+        yield label, lambda: exported(_Applies(function), rand(3, 5, 6))
+
+
+def _doubled(forward):
+    factor = 2
+
+    @functools.wraps(forward)
+    def wrapper(*args):
+        return forward(*args) * factor
+
+    return wrapper
+
+
+class _Wrapped(torch.nn.Module):
+    def forward(self, x):
+        # A branch on a dynamic size, in code that the source transform cannot rewrite.
+        return x.view(x.shape[0], -1).sum(1) + len(x[0]) if x.shape[0] > 0 else None
+
+    forward = _doubled(forward)
+
+
+def case_wrappers_and_branches_on_sizes():
+    return exported(torch.nn.Sequential(torch.nn.Linear(6, 6), _Wrapped()), rand(3, 5, 6))
