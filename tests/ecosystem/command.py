@@ -75,12 +75,16 @@ def tally(row, cases):
 
 
 def tables(results):
-    lines = ["| What | Agree with torch | Of | Goal |", "|---|---|---|---|"]
+    lines = ["| What | Agree with torch | Of | Decided in float64 | Goal |", "|---|---|---|---|---|"]
     for row in ROWS:
         cases = results[row.sweep]
         goal = "All" if row.goal == 1 else f"{row.goal:.0%}" if row.goal < 1 else row.goal
         passed, met = tally(row, cases)
-        lines.append(f"| {row.title} | {passed:,} | {len(cases):,} | {goal}{'' if met else ': missed'} |")
+        outputs, gradients = (
+            sum(f"{stage} in float64" in each for each in cases.values()) for stage in comparisons.TRAINING
+        )
+        wide = f"{outputs} outputs, {gradients} gradients" if outputs or gradients else ""
+        lines.append(f"| {row.title} | {passed:,} | {len(cases):,} | {wide} | {goal}{'' if met else ': missed'} |")
     by_cause = {}
     for sweep, case, stage, _ in failures(results):
         by_cause.setdefault((sweep, cause_of(sweep, case, stage) or "Not explained"), {})[case] = None

@@ -19,6 +19,7 @@ SHARED = (
 REFERENCES = tools.ROOT / "build/ecosystem/torch"
 # Digests are NumPy arrays scaled to a largest cell of 1.
 TOLERANCES = {**compare.TOLERANCES, "float32": (1e-3, 1e-4), "float64": (0, 1e-3)}
+TRAINING = ("output", "gradients")
 UNLIMITED = 24 * 3600
 
 
@@ -81,13 +82,14 @@ class Comparison:
         options = ("--with", self.packages, "--python", tools.TORCH_PYTHON)
         tools.convert(self.source, self.output, *options, accept=(0, 1))
         problems = self._problems(cases)
-        # In float32, rounding flips a few ReLUs, which moves gradients by more than the bound. Float64 decides.
+        # In float32, rounding flips a few ReLUs and ties, and BatchNorm over a few cells magnifies it. Float64 decides.
         rounded = {
             f"{case}+float64": {**cases[case], "dtype": "float64"}
             for case, stages in problems.items()
-            if "cells differ" in (stages.get("gradients") or "") and not stages["output"]
+            if any("cells differ" in (stages.get(stage) or "") for stage in TRAINING)
         }
         for name, stages in self._problems(rounded).items():
-            if not any(stages.values()):
-                problems[name.removesuffix("+float64")].update({"gradients": None, "float64": None})
+            own = problems[name.removesuffix("+float64")]
+            own.update({f"{stage} in float64": None for stage in TRAINING if own[stage]})
+            own.update({stage: stages[stage] for stage in TRAINING})
         return problems

@@ -11,6 +11,7 @@ from typing import Any
 import paddle
 from paddle import _C_ops
 
+from .dtypes import FLOAT, KIND
 from .tensors import Tensor, Value
 
 # Their results may be their operand's memory, if only because Paddle Inference removes them.
@@ -37,11 +38,26 @@ def _has_other_readers(value: Tensor, outputs: list[Tensor]) -> bool:
     return False
 
 
+def _leave_onednn(cast: Any) -> None:
+    """A cast is oneDNN's too, and all operations on other dtypes are ordinary. One copy serves all its readers."""
+    result = cast.result(0)
+    readers = [
+        operand for user in result.all_used_ops() for operand in user.operands() if operand.source().is_same(result)
+    ]
+    if readers and (result.dtype == paddle.float64 or KIND[result.dtype] < FLOAT):
+        paddle.pir.set_insertion_point_after(cast)
+        copy = (_C_ops.maximum if result.dtype == paddle.float64 else _C_ops.bitwise_or)(result, result)
+        for operand in readers:
+            operand.set_source(copy)
+
+
 def _protect(block: Any, outputs: list[Tensor]) -> None:
     for operation in list(block.ops):
         for inner in operation.blocks():
             _protect(inner, outputs)
         name = _name(operation)
+        if name == "cast" and operation.operand_source(0).dtype == paddle.float32:
+            _leave_onednn(operation)
         if name in _SAFE or name in _ALIASING or not hasattr(_C_ops, f"{name}_"):
             continue
         for operand in operation.operands():

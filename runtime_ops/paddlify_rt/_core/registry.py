@@ -30,8 +30,17 @@ _in_dynamic_mode = paddle.in_dynamic_mode
 EXTENSIONS: set[str] = set()
 
 
+def _parameter_names(function: Function) -> tuple[str, ...]:
+    """Read from the code where that is enough: `inspect.signature` would slow the runtime's import."""
+    function = inspect.unwrap(function)
+    if not inspect.isfunction(function) or hasattr(function, "__signature__"):
+        return tuple(inspect.signature(function).parameters)
+    code = function.__code__
+    return code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+
 def _keyword_renamer(function: Function) -> Callable[[dict[str, Any]], dict[str, Any]]:
-    parameters = inspect.signature(function).parameters
+    parameters = _parameter_names(function)
     renames = {old: new for old, new in _KEYWORD_ALIASES.items() if new in parameters and old not in parameters}
 
     def rename(kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +68,7 @@ def write_out(out: Any, result: Any) -> Any:
 
 def _as_function(function: Function) -> Function:
     rename = _keyword_renamer(function)
-    own_out = "out" in inspect.signature(function).parameters
+    own_out = "out" in _parameter_names(function)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:

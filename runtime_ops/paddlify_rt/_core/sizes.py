@@ -10,6 +10,7 @@ from typing import Any
 import paddle
 
 from . import native
+from .errors import UnsupportedError
 from .releases import PADDLE_SIZES
 from .tensors import Eager, Tensor, Value, notes
 
@@ -90,6 +91,13 @@ def sizes(tensor: Tensor) -> Size:
                 known[axis] = native.take_basic(actual, (axis,))
                 notes(known[axis])["_rt_size_of"] = (tensor, axis)
     return tuple.__new__(Size, known)
+
+
+def known_size(tensor: Tensor, axis: int, operation: str) -> int:
+    """For an operation that has to know a size while a graph is built."""
+    if (size := native.dims(tensor)[axis]) == -1:
+        raise UnsupportedError(f"{operation} cannot be exported with a dynamic size along dimension {axis}")
+    return size
 
 
 def rank(tensor: Tensor) -> int:

@@ -37,7 +37,7 @@ class GraphModule(ScriptModule):
                 Path(folder, name).write_bytes(data)
             layer = paddle.jit.load(os.path.join(folder, STEM))
         self.__dict__.update(archive=archive, _graph=layer, training=False)
-        tensors = {tensor.name: tensor for tensor in (*layer.parameters(), *layer.buffers())}
+        tensors = {name: getattr(layer, own) for name, own in layer._persistable_var_name_dict.items()}
         for key, name in archive.manifest["state"].items():
             if name in tensors:
                 self._adopt(key, tensors[name])

@@ -23,6 +23,9 @@ __all__ = [
     "_assert",
     "_assert_async",
     "_check",
+    "_check_tensor_all",
+    "_check_tensor_all_with",
+    "_check_with",
     "are_deterministic_algorithms_enabled",
     "compile",
     "get_deterministic_debug_mode",
@@ -202,6 +205,18 @@ def _assert_async(input: Any, assert_msg: str = "the asserted tensor is false") 
         raise RuntimeError(assert_msg)
 
 
-def _check(cond: Any, message: Callable[[], str] | None = None) -> None:
+def _check_with(error_type: type[Exception], cond: Any, message: Callable[[], str] | None = None) -> None:
     if not _holds(cond):
-        raise RuntimeError("a checked condition is false" if message is None else str(message()))
+        raise error_type("a checked condition is false" if message is None else str(message()))
+
+
+def _check_tensor_all_with(error_type: type[Exception], cond: Any, message: Callable[[], str] | None = None) -> None:
+    _check_with(error_type, cond.all(), message)
+
+
+def _check(cond: Any, message: Callable[[], str] | None = None) -> None:
+    _check_with(RuntimeError, cond, message)
+
+
+def _check_tensor_all(cond: Any, message: Callable[[], str] | None = None) -> None:
+    _check_tensor_all_with(RuntimeError, cond, message)

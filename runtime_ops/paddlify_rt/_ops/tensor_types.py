@@ -9,7 +9,7 @@ import paddle
 from paddle.base.framework import EagerParamBase
 
 from .._core import views
-from .._core.devices import device_of, move, set_default_device
+from .._core.devices import device_of, move, names_meta, set_default_device
 from .._core.dtypes import as_dtype, cast, get_default_dtype, set_default_dtype
 from .._core.errors import UnsupportedError
 from .._core.interception import disabled, instance_of
@@ -37,6 +37,8 @@ _STEMS = {
 
 def _construct(args: tuple[Any, ...], dtype: Any, device: Any) -> Any:
     """The old constructors take sizes, data, or a tensor or storage to share."""
+    if device is None and names_meta(None):  # These constructors do not follow the default device there.
+        device = "cpu"
     if len(args) == 1 and isinstance(args[0], (TypedStorage, UntypedStorage)):
         return move(args[0]._as_vector(dtype), device)
     if len(args) == 1 and is_tensor(args[0]):

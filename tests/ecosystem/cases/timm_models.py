@@ -42,8 +42,9 @@ def plan():
 
 
 def run(name, size, dtype="float32"):
+    torch.set_default_dtype(getattr(torch, dtype))
     model = unsettle(timm.create_model(name, num_classes=10)).to(getattr(torch, dtype))
     images = rand(3, *size, dtype=getattr(torch, dtype))
-    yield from output_and_gradients(model.train(), lambda model: model(images[:2]))
     if dtype == "float32":
         yield "export", lambda: export_digests(model, images)
+    yield from output_and_gradients(model, lambda model: model.train()(images[:2]))

@@ -61,7 +61,7 @@ def plan():
 
 
 def run(name, dtype="float32"):
-    dtype = getattr(torch, dtype)
+    torch.set_default_dtype(dtype := getattr(torch, dtype))
     if name in DETECTORS:
         yield from _detector(name, dtype)
         return

@@ -139,6 +139,7 @@ def case_a_value_that_is_read_again_survives_inference():
         "gelu": lambda y: 0.5 * y * (1 + torch.tanh(0.8 * (y + 0.044715 * y**3))),
         "through a view": lambda y: y + y.unsqueeze(0).sin()[0],
         "binary": lambda y: y + y / (y * y + 1) + (y - y.cos()) * y.clamp(0, 1),
+        "an index": lambda y: y + y[0, 0][(torch.arange(6.0) - 3).long()],
         "an output": lambda y: (y, y.erf()),
     }
     for label, function in functions.items():
@@ -165,3 +166,13 @@ class _Wrapped(torch.nn.Module):
 
 def case_wrappers_and_branches_on_sizes():
     return exported(torch.nn.Sequential(torch.nn.Linear(6, 6), _Wrapped()), rand(3, 5, 6))
+
+
+def case_attention_over_heads_merged_into_the_batch():
+    def attend(y, batch):
+        rows = y.reshape(batch, 5, -1)
+        return torch.nn.functional.scaled_dot_product_attention(rows, rows.sin(), rows.cos())
+
+    # The second leaves the width of a head unknown until the graph runs.
+    for label, count in (("product", lambda y: y.size(0) * 2), ("sum", lambda y: y.size(0) + y.size(0))):
+        yield label, lambda: exported(_Applies(lambda y: attend(y, count(y))), rand(3, 5, 6))

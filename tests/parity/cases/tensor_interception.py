@@ -8,6 +8,7 @@ import io
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.testing._internal.common_utils import TestCase
 from torch.utils import _pytree as pytree
 
 from support import raises, rand
@@ -138,3 +139,25 @@ def case_pytree_paths():
     rebuilt = pytree.tree_map_with_path(lambda path, leaf: leaf * len(path), tree)
     found = [(pytree.keystr(path), leaf, pytree.key_get(tree, path)) for path, leaf in pairs]
     return found, spec.num_leaves, rebuilt["a"], rebuilt[4].inputs, pytree.tree_all_only(int, bool, ["", 1])
+
+
+def case_the_old_constructor_ignores_meta():
+    with torch.device("meta"):
+        return torch.Tensor([1.0, 2.0]).tolist()
+
+
+def case_private_helpers_of_libraries():
+    x, grad = rand(2, 3).softmax(1), rand(2, 3)
+    yield "softmax", lambda: torch._softmax_backward_data(grad, x, 1, x.dtype)
+    yield "checks", lambda: [raises(lambda: torch._check_tensor_all_with(ValueError, x > low, str)) for low in (0, 0.5)]
+    yield "empty view", lambda: x.new_empty(0, 2).view(torch.int16)
+
+    case = TestCase()
+    pairs = [
+        ({"a": [x, None, "b"]}, {"a": [x + 1e-7, None, "b"]}),
+        (x, x + 1e-3),
+        (x, x.double()),
+        (x[0, 0] * 0, 0),
+        ("a", "b"),
+    ]
+    yield "TestCase", lambda: [raises(lambda: case.assertEqual(*pair)) for pair in pairs]

@@ -15,7 +15,7 @@ import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting
 from paddlify_rt._core.dtypes import promote_types
 
-from ..functional._attention import share_heads
+from ..functional._attention import default_scale, share_heads
 from ..functional._common import per_axis, require_same_dtype
 
 __all__ = [
@@ -157,7 +157,7 @@ def flex_attention(
         raise ValueError(f"block_mask is for lengths {block_mask.seq_lengths}, not {query.shape[2], key.shape[2]}")
     key, value = share_heads(key, query.shape[1]), share_heads(value, query.shape[1])
     precision = promote_types(query.dtype, paddle.float32)
-    scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
+    scale = default_scale(query) if scale is None else scale
     scores = cast(query, precision) @ cast(key, precision).mT * scale
     shape = list(scores.shape)
     if score_mod is not None:

@@ -9,6 +9,7 @@ from paddle import _C_ops
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, autocast, cast, kernels, sizes
+from paddlify_rt._core.sizes import known_size
 
 from ._common import require_same_dtype
 from ._dropout import dropout
@@ -18,9 +19,14 @@ __all__ = ["scaled_dot_product_attention"]
 
 
 def share_heads(shared: Tensor, heads: int) -> Tensor:
-    if heads % shared.shape[-3]:
+    if heads % known_size(shared, -3, "grouped-query attention"):
         raise RuntimeError("Number of heads in key and value must divide the number of heads in query")
     return shared if shared.shape[-3] in (1, heads) else shared.repeat_interleave(heads // shared.shape[-3], -3)
+
+
+def default_scale(query: Tensor) -> float | Tensor:
+    width = sizes(query)[-1]
+    return cast(width, query.dtype) ** -0.5 if rt.is_tensor(width) else 1 / math.sqrt(max(width, 1))
 
 
 def _check_mask(mask: Tensor, scores: Tensor, query: Tensor) -> None:
@@ -44,7 +50,7 @@ def scaled_dot_product_attention(
 ) -> Tensor:
     require_same_dtype(query, key, "scaled_dot_product_attention")
     require_same_dtype(query, value, "scaled_dot_product_attention")
-    if min(query.ndim, key.ndim, value.ndim) < 2 or query.shape[-1] != key.shape[-1]:
+    if min(query.ndim, key.ndim, value.ndim) < 2 or sizes(query)[-1:] != sizes(key)[-1:]:
         raise RuntimeError(f"A query of shape {list(query.shape)} cannot attend to keys of shape {list(key.shape)}")
     if 0 in value.shape or 0 in list(query.shape)[:-1]:
         return kernels.blank([*list(query.shape)[:-1], value.shape[-1]], query, key, value)
@@ -53,14 +59,14 @@ def scaled_dot_product_attention(
         q, k, v = (cast(x, paddle.float32) for x in (query, key, value))
         return cast(scaled_dot_product_attention(q, k, v, mask, dropout_p, is_causal, scale, enable_gqa), query.dtype)
     if enable_gqa:
-        key, value = share_heads(key, query.shape[-3]), share_heads(value, query.shape[-3])
+        key, value = (share_heads(x, known_size(query, -3, "grouped-query attention")) for x in (key, value))
     # Paddle's product has no gradient for batches of unequal rank.
     rank = max(query.ndim, key.ndim, value.ndim)
     query, key, value = (x if x.ndim == rank else x[(None,) * (rank - x.ndim)] for x in (query, key, value))
-    scale = 1 / math.sqrt(max(query.shape[-1], 1)) if scale is None else float(scale)
+    factor = default_scale(query) if scale is None else scale if rt.is_tensor(scale) else float(scale)
     # Scores of half-precision input are normalised in float32.
     precision = paddle.float64 if query.dtype == paddle.float64 else paddle.float32
-    scores = cast(_C_ops.matmul(query * scale, key, False, True), precision)
+    scores = cast(_C_ops.matmul(query * factor, key, False, True), precision)
 
     bias = blind = None
     if attn_mask is not None:

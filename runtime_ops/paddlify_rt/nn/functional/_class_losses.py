@@ -10,6 +10,7 @@ from paddle import _C_ops
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, autocast, cast
 from paddlify_rt._core.gradients import with_gradient
+from paddlify_rt._core.sizes import known_size
 
 from . import _fused_cross_entropy as fused
 from ._activation import logsigmoid
@@ -85,7 +86,7 @@ def _class_probability_loss(
         return _class_probability_loss(log_probs.unsqueeze(0), target.unsqueeze(0), weight, reduction, smoothing).sum()
     _check_class_weight(weight, log_probs)
     if smoothing:
-        target = target * (1 - smoothing) + smoothing / log_probs.shape[1]
+        target = target * (1 - smoothing) + smoothing / known_size(log_probs, 1, "label smoothing")
     terms = log_probs * target
     return reduce_loss(-(terms if weight is None else terms * channel_vector(weight, terms.ndim)).sum(1), reduction)
 

@@ -12,6 +12,7 @@ from paddle import _C_ops
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, cast, sizes
 from paddlify_rt._core.gradients import with_adjoint
+from paddlify_rt._core.sizes import known_size
 
 from ._common import Ints, as_batch, packed, per_axis, require_float, select
 from ._precision import rounded_once
@@ -94,7 +95,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 
 
 def channel_shuffle(input: Tensor, groups: int) -> Tensor:
-    if input.ndim < 3 or groups < 1 or input.shape[1] % groups:
+    if input.ndim < 3 or groups < 1 or known_size(input, 1, "channel_shuffle") % groups:
         raise RuntimeError(f"channel_shuffle cannot split input of size {list(input.shape)} into {groups} groups")
     return select(input, np.arange(input.shape[1]).reshape(groups, -1).T.ravel(), 1)
 

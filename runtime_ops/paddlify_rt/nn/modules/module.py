@@ -273,6 +273,13 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
         """Compiling changes no result, so the module goes on running eagerly."""
         rt.compile(self.forward, *args, **kwargs)
 
+    def _replicate_for_data_parallel(self) -> Any:
+        """A shallow copy with tables of its own, and no parameters."""
+        replica = type(self).__new__(type(self))
+        vars(replica).update(self.__dict__, _parameters={}, _buffers=dict(self._buffers), _modules=dict(self._modules))
+        replica._is_replica = True
+        return replica
+
     def _get_name(self) -> str:
         return type(self).__name__
 

@@ -10,6 +10,7 @@ import paddle
 
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, is_tensor
+from paddlify_rt._core.sizes import known_size
 
 from ._packing import PackedLayout, host_integers
 
@@ -144,7 +145,7 @@ def pad_sequence(
         raise RuntimeError("pad_sequence received no sequences")
     if not all(map(is_tensor, items)):
         raise TypeError("pad_sequence needs tensors")
-    first, longest = items[0], max(item.shape[0] for item in items)
+    first, longest = items[0], max(known_size(item, 0, "pad_sequence") for item in items)
     filler = first.new_full([longest, *first.shape[1:]], padding_value)
 
     def pad(item: Tensor) -> Tensor:
