@@ -4,7 +4,7 @@ import os
 import tempfile
 
 
-def run_exported(module, inputs):
+def run_exported(module, inputs, onednn):
     import paddle
     from paddle import inference
 
@@ -14,6 +14,8 @@ def run_exported(module, inputs):
         has_weights = any(name.endswith(".pdiparams") for name in os.listdir(folder))
         config = inference.Config(f"{folder}/model.json", f"{folder}/model.pdiparams" if has_weights else "")
         config.disable_glog_info()
+        if not onednn:
+            config.disable_mkldnn()
         predictor = inference.create_predictor(config)
         for name, tensor in zip(predictor.get_input_names(), inputs):
             predictor.get_input_handle(name).copy_from_cpu(tensor.detach().numpy().copy())

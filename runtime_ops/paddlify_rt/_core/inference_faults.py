@@ -1,24 +1,31 @@
-"""Keeps a saved graph clear of a fault in Paddle Inference's default settings for the CPU.
+"""Keeps a saved graph clear of faults in Paddle Inference's default settings for the CPU, which use oneDNN.
 
-There the result of a oneDNN kernel reaches an ordinary kernel through an alias, and the pass that makes operations
-in-place does not know it. So in `y = linear(x); y + y**3` the power overwrites `y`. Such an operation gets a copy.
+Each is avoided by putting a copy between two operations:
+- The result of a oneDNN kernel reaches an ordinary kernel through an alias, and the pass that makes operations in-place
+  does not know it. So in `y = linear(x); y + y**3` the power overwrites `y`.
+- A product or a convolution is fused with the sum after it, although that sum broadcasts in another way than a bias.
+- Fusing `leaky_relu` into what comes before it crashes.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import paddle
 from paddle import _C_ops
 
+from . import native
 from .dtypes import FLOAT, KIND
 from .tensors import Tensor, Value
 
 # Their results may be their operand's memory, if only because Paddle Inference removes them.
 _ALIASING = ("assign", "cast", "flatten", "reshape", "scale", "share_data_", "squeeze", "unsqueeze")
+_NOTES = ("op_callstack", "op_namescope", "stop_gradient", "struct_name")
 # oneDNN has kernels for these, and those never work in place.
 _SAFE = (
-    "abs", "add", "batch_norm_", "elu", "exp", "leaky_relu", "multiply", "relu", "sigmoid", "softmax", "sqrt",
+    "abs", "add", "batch_norm_", "elu", "exp", "multiply", "relu", "sigmoid", "softmax", "sqrt",
     "tanh", "transpose",
 )  # fmt: skip
 
@@ -27,15 +34,54 @@ def _name(operation: Any) -> str:
     return operation.name().removeprefix("pd_op.")
 
 
-def _has_other_readers(value: Tensor, outputs: list[Tensor]) -> bool:
-    while (source := value.get_defining_op()) is not None and _name(source) not in ("data", "builtin.parameter"):
-        readers = [user for user in value.all_used_ops() if _name(user) not in ("shape", "shape64")]
-        if len(readers) > 1 or any(value.is_same(output) for output in outputs):
-            return True
-        if _name(source) not in _ALIASING:
-            break
-        value = source.operand_source(0)
-    return False
+def _operations(block: Any) -> Iterator[Any]:
+    for operation in list(block.ops):
+        yield operation
+        for inner in operation.blocks():
+            yield from _operations(inner)
+
+
+class _Readers:
+    """Who reads each value once Paddle Inference has merged the operations that are alike."""
+
+    def __init__(self, operations: list[Any], outputs: list[Tensor]) -> None:
+        self._numbers: dict[int, int] = {}
+        self._readers: defaultdict[Any, set[int]] = defaultdict(set)
+        forms: dict[Any, int] = {}
+        for operation in operations:
+            operands = tuple(map(self._identity, operation.operands_source()))
+            settings = repr({key: value for key, value in operation.attrs().items() if key not in _NOTES})
+            number = self._numbers[operation.id()] = forms.setdefault(
+                (operation.name(), operands, settings), len(forms)
+            )
+            for operand in operands if _name(operation) not in ("shape", "shape64") else ():
+                self._readers[operand].add(number)
+        for output in outputs:
+            self._readers[self._identity(output)].add(-1)
+
+    def _identity(self, value: Tensor) -> Any:
+        source = value.get_defining_op() if value.initialized() else None
+        return None if source is None else (self._numbers.get(source.id()), value.index())
+
+    def are_several(self, value: Tensor) -> bool:
+        while (source := value.get_defining_op()) is not None and _name(source) not in ("data", "builtin.parameter"):
+            if len(self._readers[self._identity(value)]) > 1:
+                return True
+            if _name(source) not in _ALIASING:
+                break
+            value = source.operand_source(0)
+        return False
+
+
+def _is_wrongly_fused(operation: Any, value: Tensor) -> bool:
+    source = value.get_defining_op()
+    if _name(operation) != "add" or source is None:
+        return _name(operation) == "leaky_relu"
+    if _name(source) == "add":  # A bias, which is fused first.
+        source = source.operand_source(0).get_defining_op() or source
+    if _name(source).startswith("conv") and any(len(native.dims(each)) == 1 for each in operation.operands_source()):
+        return True
+    return _name(source).startswith(("conv", "matmul")) and native.dims(value) != native.dims(operation.result(0))
 
 
 def _leave_onednn(cast: Any) -> None:
@@ -51,28 +97,27 @@ def _leave_onednn(cast: Any) -> None:
             operand.set_source(copy)
 
 
-def _protect(block: Any, outputs: list[Tensor]) -> None:
-    for operation in list(block.ops):
-        for inner in operation.blocks():
-            _protect(inner, outputs)
-        name = _name(operation)
-        if name == "cast" and operation.operand_source(0).dtype == paddle.float32:
-            _leave_onednn(operation)
-        if name in _SAFE or name in _ALIASING or not hasattr(_C_ops, f"{name}_"):
+def _protect(operation: Any, readers: _Readers) -> None:
+    name = _name(operation)
+    may_overwrite = name not in _SAFE and name not in _ALIASING and hasattr(_C_ops, f"{name}_")
+    for operand in operation.operands():
+        value = operand.source()
+        if not (value.initialized() and value.is_dense_tensor_type() and value.dtype == paddle.float32):
             continue
-        for operand in operation.operands():
-            value = operand.source()
-            is_float = value.initialized() and value.is_dense_tensor_type() and value.dtype == paddle.float32
-            if is_float and _has_other_readers(value, outputs):
-                paddle.pir.set_insertion_point(operation)
-                # The cheapest copy that no pass removes.
-                operand.set_source(_C_ops.maximum(value, value))
+        if name == "cast":
+            _leave_onednn(operation)
+        elif _is_wrongly_fused(operation, value) or (may_overwrite and readers.are_several(value)):
+            paddle.pir.set_insertion_point(operation)
+            # The cheapest copy that no pass removes.
+            operand.set_source(_C_ops.maximum(value, value))
 
 
-def protect_shared_values(program: Any, outputs: Any) -> None:
-    values = [each for each in paddle.utils.flatten(outputs) if isinstance(each, Value)]
+def avoid_inference_faults(program: Any, outputs: Any) -> None:
+    operations = list(_operations(program.global_block()))
+    readers = _Readers(operations, [each for each in paddle.utils.flatten(outputs) if isinstance(each, Value)])
     place = paddle.pir.get_current_insertion_point()
     try:
-        _protect(program.global_block(), values)
+        for operation in operations:
+            _protect(operation, readers)
     finally:
         paddle.pir.set_insertion_point(place)

@@ -23,7 +23,7 @@ from paddle.jit.dy2static.convert_call_func import convert_call
 
 from . import native, size_guards
 from .callers import MARKER
-from .inference_faults import protect_shared_values
+from .inference_faults import avoid_inference_faults
 from .tensors import Tensor, Value
 
 Function = Callable[..., Any]
@@ -102,7 +102,7 @@ def _transform_entry(function: Any) -> Any:
         outputs = _finish(chosen(*args, **kwargs))
         size_guards.enforce(outputs)
         if saving():
-            protect_shared_values(paddle.static.default_main_program(), outputs)
+            avoid_inference_faults(paddle.static.default_main_program(), outputs)
         return outputs
 
     return call

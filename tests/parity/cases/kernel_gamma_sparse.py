@@ -301,5 +301,6 @@ class FoundGraphs(torch.nn.Module):
 def case_export():
     yield "fixed", lambda: exported(FixedGraphs(), rand(3, 4))
     yield "found", lambda: exported(FoundGraphs(), rand(3, 4), rand(3, 4))
-    yield "disjoint", lambda: exported(FoundGraphs(), torch.eye(3), 1 - torch.eye(3))
-    yield "nothing found", lambda: exported(FoundGraphs(), -torch.eye(3), torch.eye(3))
+    # oneDNN's kernels raise on empty tensors.
+    yield "disjoint", lambda: exported(FoundGraphs(), torch.eye(3), 1 - torch.eye(3), onednn=False)
+    yield "nothing found", lambda: exported(FoundGraphs(), -torch.eye(3), torch.eye(3), onednn=False)

@@ -140,6 +140,11 @@ def case_a_value_that_is_read_again_survives_inference():
         "through a view": lambda y: y + y.unsqueeze(0).sin()[0],
         "binary": lambda y: y + y / (y * y + 1) + (y - y.cos()) * y.clamp(0, 1),
         "an index": lambda y: y + y[0, 0][(torch.arange(6.0) - 3).long()],
+        "leaky": lambda y: torch.nn.functional.leaky_relu(y, 0.2),
+        "padded": lambda y: torch.nn.functional.pad(y[None], [0, 1, 2, 0]),
+        "a product that is broadcast": lambda y: y[:, :1] @ torch.eye(6) + y,
+        "no bias": lambda y: torch.nn.functional.conv2d(y[:, None], torch.ones(6, 1, 1, 1)) + torch.arange(6.0),
+        "computed twice": lambda y: (y * 2).sin() + (y * 2).cos() * (y * 2),
         "an output": lambda y: (y, y.erf()),
     }
     for label, function in functions.items():

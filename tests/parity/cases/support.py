@@ -78,7 +78,7 @@ def raises(function):
     return False
 
 
-def exported(module, *inputs):
+def exported(module, *inputs, onednn=True):
     """The module's outputs in eval mode; on Paddle, from the saved model under Paddle Inference."""
     module.eval()
     if type(inputs[0]).__module__.startswith("torch"):
@@ -86,7 +86,7 @@ def exported(module, *inputs):
             return [tensor.detach() for tensor in _tensors(module(*inputs))]
     from inference import run_exported
 
-    return run_exported(module, inputs)
+    return run_exported(module, inputs, onednn)
 
 
 def each_frozen(function, *inputs):

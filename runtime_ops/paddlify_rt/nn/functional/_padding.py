@@ -10,7 +10,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, sizes
+from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, sizes
 
 from ._common import fixed_sizes, packed, select
 from ._precision import is_cpu_half, rounded_once
@@ -67,7 +67,8 @@ def _pad_constant(x: Tensor, pairs: _Pairs, value: float) -> Tensor:
     if is_cpu_half(x):
         return cast(_pad_constant(cast(x, paddle.float32), pairs, value), x.dtype)
     # The kernel's second derivative repeats the fill value, so it is right only for zero.
-    if value == 0 and x.ndim <= _HIGHEST_KERNEL_RANK and 0 not in x.shape:
+    # Paddle Inference hands it to a oneDNN kernel that writes outside its memory.
+    if value == 0 and x.ndim <= _HIGHEST_KERNEL_RANK and 0 not in x.shape and not exporting():
         return _C_ops.pad(x, amounts, 0)
     for axis, (before, after) in enumerate(pairs, x.ndim - len(pairs)):
         if before or after:
