@@ -4,6 +4,7 @@ Each is avoided by putting a copy between two operations:
 - The result of a oneDNN kernel reaches an ordinary kernel through an alias, and the pass that makes operations in-place
   does not know it. So in `y = linear(x); y + y**3` the power overwrites `y`.
 - A product or a convolution is fused with the sum after it, although that sum broadcasts in another way than a bias.
+- Two operations on another dtype than float32 are fused all the same, and the second is then left out.
 - Fusing `leaky_relu` into what comes before it crashes.
 """
 
@@ -23,6 +24,11 @@ from .tensors import Tensor, Value
 # Their results may be their operand's memory, if only because Paddle Inference removes them.
 _ALIASING = ("assign", "cast", "flatten", "reshape", "scale", "share_data_", "squeeze", "unsqueeze")
 _NOTES = ("op_callstack", "op_namescope", "stop_gradient", "struct_name")
+_FUSED_FIRST = ("add", "divide", "multiply", "subtract", "transpose")
+_FUSED_SECOND = (
+    "abs", "clip", "gelu", "hardsigmoid", "hardswish", "leaky_relu", "mish", "relu", "relu6", "reshape", "scale",
+    "sigmoid", "sqrt", "swish", "tanh", "unsqueeze",
+)  # fmt: skip
 # oneDNN has kernels for these, and those never work in place.
 _SAFE = (
     "abs", "add", "batch_norm_", "elu", "exp", "multiply", "relu", "sigmoid", "softmax", "sqrt",
@@ -84,15 +90,27 @@ def _is_wrongly_fused(operation: Any, value: Tensor) -> bool:
     return _name(source).startswith(("conv", "matmul")) and native.dims(value) != native.dims(operation.result(0))
 
 
+def _is_lost_in_fusion(operation: Any, value: Tensor) -> bool:
+    """For a dtype that oneDNN lacks."""
+    source = value.get_defining_op()
+    first = None if source is None else _name(source)
+    return first == "matmul" or (first in _FUSED_FIRST and _name(operation) in _FUSED_SECOND)
+
+
+def _copy(value: Tensor) -> Tensor:
+    """The cheapest one that no pass removes."""
+    if KIND[value.dtype] < FLOAT:
+        return _C_ops.bitwise_or(value, value)
+    return _C_ops.maximum(value, value) if value.dtype in (paddle.float32, paddle.float64) else value
+
+
 def _leave_onednn(cast: Any) -> None:
     """A cast is oneDNN's too, and all operations on other dtypes are ordinary. One copy serves all its readers."""
     result = cast.result(0)
-    readers = [
-        operand for user in result.all_used_ops() for operand in user.operands() if operand.source().is_same(result)
-    ]
-    if readers and (result.dtype == paddle.float64 or KIND[result.dtype] < FLOAT):
+    readers = [each for user in result.all_used_ops() for each in user.operands() if each.source().is_same(result)]
+    if readers and result.dtype != paddle.float32:
         paddle.pir.set_insertion_point_after(cast)
-        copy = (_C_ops.maximum if result.dtype == paddle.float64 else _C_ops.bitwise_or)(result, result)
+        copy = _copy(result)
         for operand in readers:
             operand.set_source(copy)
 
@@ -102,14 +120,17 @@ def _protect(operation: Any, readers: _Readers) -> None:
     may_overwrite = name not in _SAFE and name not in _ALIASING and hasattr(_C_ops, f"{name}_")
     for operand in operation.operands():
         value = operand.source()
-        if not (value.initialized() and value.is_dense_tensor_type() and value.dtype == paddle.float32):
+        if not (value.initialized() and value.is_dense_tensor_type()):
             continue
-        if name == "cast":
-            _leave_onednn(operation)
-        elif _is_wrongly_fused(operation, value) or (may_overwrite and readers.are_several(value)):
+        if value.dtype != paddle.float32:
+            needs_copy = _is_lost_in_fusion(operation, value)
+        elif name == "cast":
+            return _leave_onednn(operation)
+        else:
+            needs_copy = _is_wrongly_fused(operation, value) or (may_overwrite and readers.are_several(value))
+        if needs_copy:
             paddle.pir.set_insertion_point(operation)
-            # The cheapest copy that no pass removes.
-            operand.set_source(_C_ops.maximum(value, value))
+            operand.set_source(_copy(value))
 
 
 def avoid_inference_faults(program: Any, outputs: Any) -> None:

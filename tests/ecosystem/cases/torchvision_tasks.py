@@ -35,7 +35,7 @@ def _targets(dtype):
     boxes = torch.tensor([[8.0, 10.0, 50.0, 60.0], [30.0, 20.0, 90.0, 70.0]], dtype=dtype)
     points = torch.cat([boxes.view(2, 2, 2) + torch.tensor([[3.0], [-3.0]]), torch.ones(2, 2, 1)], 2)
     masks = (rand(2, 80, 100) > 0).to(torch.uint8)
-    return {"boxes": boxes, "labels": torch.tensor([1, 2]), "masks": masks, "keypoints": points}
+    return {"boxes": boxes, "labels": torch.tensor([1, 2]), "masks": masks, "keypoints": points.float()}
 
 
 def _detector(name, dtype):
@@ -73,4 +73,7 @@ def run(name, dtype="float32"):
     else:
         options, inputs = {}, [rand(1, 3, 128, 128, dtype=dtype), rand(1, 3, 128, 128, dtype=dtype), 2]
     model = unsettle(models.get_model(name, **options)).to(dtype)
+    for module in model.modules() if name in FLOW else ():
+        if isinstance(module, torch.nn.Conv2d):  # RAFT makes its grid in float32.
+            module.register_forward_pre_hook(lambda module, inputs: inputs[0].to(dtype))
     yield from output_and_gradients(model.train(), lambda model: model(*inputs))

@@ -145,6 +145,8 @@ def case_a_value_that_is_read_again_survives_inference():
         "a product that is broadcast": lambda y: y[:, :1] @ torch.eye(6) + y,
         "no bias": lambda y: torch.nn.functional.conv2d(y[:, None], torch.ones(6, 1, 1, 1)) + torch.arange(6.0),
         "computed twice": lambda y: (y * 2).sin() + (y * 2).cos() * (y * 2),
+        "integers": lambda y: ((y.argmax(1) * 3)[:, None], (y.argmin(1) - 2).abs(), y.argmax(2).T[None] + 1),
+        "float64": lambda y: ((y.double() * 2).relu() @ torch.eye(6).double() + 1).float(),
         "an output": lambda y: (y, y.erf()),
     }
     for label, function in functions.items():
