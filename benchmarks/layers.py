@@ -78,6 +78,14 @@ def bench_layer_norm_backward_alone():
     return norm_backward_alone(bench_layer_norm(), lambda *shape: (shape[-1], 1, 1))
 
 
+def bench_gelu_with_backward():
+    return with_backward(forward(TOKENS, F.gelu))
+
+
+def bench_softmax_with_backward():
+    return with_backward(forward(TOKENS, partial(F.softmax, dim=-1)))
+
+
 def bench_silu():
     return forward(MAPS, F.silu)
 

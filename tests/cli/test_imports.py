@@ -159,7 +159,7 @@ def test_placement_of_an_added_import(converted, source, expected):
         ('"torch" in sys.modules', True),
         ('sys.modules["torch"]', True),
         ('sys.modules.get("torch")', True),
-        ('importlib.import_module("torch" + suffix)', False),
+        ('importlib.import_module("models." + name)', False),
         ('importlib.import_module("torchvision")', False),
         ('"torch" in names', False),
     ],

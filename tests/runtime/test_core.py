@@ -40,7 +40,7 @@ def test_call_site_functions_leave_other_receivers_to_their_own_methods():
 @pytest.mark.parametrize(
     "attempt",
     [
-        lambda: rt.ones(1, device="meta"),
+        lambda: rt.ones(1, device="xla"),
         lambda: (middle := rt.ones(1, requires_grad=True) * 2).sum().backward(create_graph=True, inputs=[middle]),
         lambda: rt.view_as_real(rt.ones(2, dtype=rt.cfloat, requires_grad=True) * 2).mul_(2),
     ],

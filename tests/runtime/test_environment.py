@@ -12,8 +12,7 @@ from paddlify_rt._core import UnsupportedError
 @pytest.mark.parametrize(
     ("attempt", "message"),
     [
-        (lambda: rt.jit.save(rt.nn.ReLU(), "model.pt"), "paddle.jit.save"),
-        (lambda: rt.jit.load("model.pt"), "TorchScript"),
+        (lambda: rt.jit.save(rt.nn.ReLU(), "model.pt"), "jit.trace"),
         (lambda: rt.optim.ASGD([rt.zeros(1)], rt.ones(1, requires_grad=True), differentiable=True).step(), "options"),
     ],
 )

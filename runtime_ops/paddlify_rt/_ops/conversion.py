@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from .._core import kernels, native, views
+from .._core import kernels, native, packing, views
 from .._core.arrays import shared_array, to_array
 from .._core.callers import called_by_converted, called_by_paddle
 from .._core.devices import device as Device
@@ -92,7 +92,10 @@ def _contiguous(self: Tensor, memory_format: Any = None) -> Tensor:
     if not isinstance(self, Eager):
         return self if views.view_of(self) is None else kernels.clone(self)
     # Paddle's own method would change this very tensor, and cut it off from its base.
-    return self if native.is_contiguous(self) and views.shares_memory(self) else kernels.clone(self)
+    if native.is_contiguous(self) and views.shares_memory(self):
+        return self
+    copy = packing.operand(self)
+    return kernels.clone(self) if copy is self else copy
 
 
 def _numpy(self: Tensor, *paddles_arguments: Any, force: bool = False) -> np.ndarray:

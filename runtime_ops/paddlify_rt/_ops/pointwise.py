@@ -19,6 +19,7 @@ from .._core.registry import op
 from .._core.results import named_result
 from .._core.sizes import rank, sizes, wrap_dim
 from .._core.tensors import DType, Eager, Tensor
+from .._kernels import activations
 from .arithmetic import choose, clamp, mul
 from .constants import finfo
 
@@ -337,7 +338,19 @@ def _along(kernel: Callable[[Tensor, int], Tensor], input: Tensor, dim: int, dty
     return kernels.clone(input) if 0 in native.dims(input) else widened(kernel, input, axis)
 
 
+def fused_softmax(input: Tensor, scale: float = 1.0, is_causal: bool = False) -> Tensor:
+    """Of `input * scale`, along the last axis, for a tensor that the kernel fits."""
+
+    def gradient(grad: Tensor, x: Tensor) -> Tensor:
+        shares = fused_softmax(x, scale, is_causal)
+        return shares * (grad - (grad * shares).sum(-1, keepdim=True)) * scale
+
+    return activations.apply("softmax", input, gradient, scale, is_causal)
+
+
 def _softmax(input: Tensor, axis: int) -> Tensor:
+    if axis == rank(input) - 1 and activations.fits(input):
+        return fused_softmax(input)
     # Paddle's kernel clips its exponents at -64, so masked cells would not be exactly zero.
     weights = _exp(_shifted(input, axis))
     return _C_ops.divide(weights, kernels.total(weights, [axis], True))

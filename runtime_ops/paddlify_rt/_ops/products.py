@@ -8,7 +8,7 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops
 
-from .._core import holomorphic, kernels, native
+from .._core import holomorphic, kernels, native, packing
 from .._core.arrays import from_array, to_array
 from .._core.dtypes import widened
 from .._core.registry import op
@@ -58,7 +58,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         return holomorphic.matmul(input, other)
     if not input.dtype.is_floating_point:
         return _integer_matmul(input, other)
-    return widened(_C_ops.matmul, input, other, False, False)
+    return widened(_C_ops.matmul, packing.operand(input), packing.operand(other), False, False)
 
 
 def _integer_matmul(input: Tensor, other: Tensor) -> Tensor:

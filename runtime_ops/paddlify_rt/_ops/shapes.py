@@ -11,10 +11,11 @@ from typing import Any, Callable
 import paddle
 from paddle import _C_ops
 
-from .._core import holomorphic, kernels, native, views
+from .._core import holomorphic, kernels, native, packing, views
 from .._core.dtypes import COMPLEX, KIND, as_dtype
 from .._core.dynamic_sizes import dynamic_ratio
 from .._core.errors import UnsupportedError
+from .._core.gradients import needs_gradient
 from .._core.registry import call_site_op, derived_attribute, method, op
 from .._core.sizes import Size, as_index, broadcast_sizes, rank, shape_args, sizes, wrap_dim, wrap_dims
 from .._core.tensors import Eager, Tensor, Value, is_tensor
@@ -59,7 +60,7 @@ def _resolve(input: Tensor, shape: list[Any]) -> list[Any]:
 
 def reshaped(input: Tensor, shape: list[Any]) -> Tensor:
     """A view where the strides allow one, otherwise a copy."""
-    result = kernels.reshape(input, shape)
+    result = kernels.reshape(packing.before_reshape(input, shape), shape)
     if isinstance(input, Eager):
         is_view = result._is_shared_buffer_with(input) and (views.shares_memory(input) or len(shape) == 0)
     else:
@@ -195,7 +196,7 @@ def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
     order = [wrap_dim(dim, ndim) for dim in dims]
     if sorted(order) != list(range(ndim)):
         raise RuntimeError(f"{list(dims)} is no permutation of the {ndim} dimensions")
-    return make_view(input, kernels.permute, order)
+    return make_view(packing.before_permuting(input), kernels.permute, order)
 
 
 @method("permute")
@@ -209,7 +210,7 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     first, second = wrap_dim(dim0, len(order)), wrap_dim(dim1, len(order))
     if order:
         order[first], order[second] = second, first
-    return make_view(input, kernels.permute, order)
+    return make_view(packing.before_permuting(input), kernels.permute, order)
 
 
 swapdims = _in_place_too(transpose, "swapdims")
@@ -354,8 +355,29 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     return tuple(views.record(piece, input, native.take_basic, (*prefix, place)) for place, piece in enumerate(pieces))
 
 
+def _divides_for_autograd(input: Tensor, count: int) -> bool:
+    if count < 2 or not isinstance(input, Eager) or not needs_gradient(input) or native.is_leaf(views.root_of(input)):
+        return False
+    return input.dtype in (paddle.float32, paddle.float64) and rank(input) <= 6 and 0 not in native.dims(input)
+
+
+def _as_views(copies: Sequence[Tensor], input: Tensor, axis: int, parts: Sequence[Any]) -> tuple[Tensor, ...]:
+    """Views with the history of `copies`: one node that joins their gradients, where each slice would fill a whole."""
+    memory = native.detach(input)
+    for copy, part in zip(copies, parts):
+        index = (*[slice(None)] * axis, part)
+        copy._set_impl(native.take_basic(memory, index))
+        views.record(copy, input, native.take_basic, index)
+    return tuple(copies)
+
+
 def _pieces(input: Tensor, axis: int, bounds: Sequence[Any]) -> tuple[Tensor, ...]:
-    return tuple(along(input, axis, slice(start, stop)) for start, stop in zip(bounds, bounds[1:]))
+    parts = [slice(start, stop) for start, stop in zip(bounds, bounds[1:])]
+    if _divides_for_autograd(input, len(parts)):
+        lengths = [part.stop - part.start for part in parts]
+        if builtins.min(lengths) > 0 and sum(lengths) == native.dims(input)[axis]:
+            return _as_views(_C_ops.split(input, lengths, axis), input, axis, parts)
+    return tuple(along(input, axis, part) for part in parts)
 
 
 @op(method=True)

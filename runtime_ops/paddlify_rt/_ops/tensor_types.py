@@ -24,9 +24,12 @@ from .creation import empty, from_numpy, tensor
 from .layouts import strided
 
 __all__ = [
-    "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
-    "IntTensor", "LongTensor", "ShortTensor", "Tensor", "set_default_tensor_type", "typename",
+    "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DisableTorchFunction",
+    "DisableTorchFunctionSubclass", "DoubleTensor", "FloatTensor", "HalfTensor", "IntTensor",
+    "LongTensor", "ShortTensor", "Tensor", "set_default_tensor_type", "typename",
 ]  # fmt: skip
+
+DisableTorchFunction = DisableTorchFunctionSubclass = disabled
 
 _STEMS = {
     paddle.bool: "Bool", paddle.uint8: "Byte", paddle.int8: "Char", paddle.int16: "Short", paddle.int32: "Int",

@@ -6,6 +6,7 @@ then the raw storages.
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import io
 import pickle
@@ -87,16 +88,21 @@ class ZipContainer:
                 yield from read_chunks(self._file, self._file.tell() + names + start, length, most)
                 return
             with self._zip.open(entry) as record:
-                yield from read_chunks(record, start, length, most)
+                # A record without a checksum cannot seek.
+                collections.deque(_next_chunks(record, start, most), 0)
+                yield from _next_chunks(record, length, most)
+
+
+def _next_chunks(file: IO[bytes], length: int, most: int) -> Iterator[bytes]:
+    for at in range(0, length, max(most, 1)):
+        if len(chunk := file.read(wanted := min(most, length - at))) != wanted:
+            raise CorruptFileError("the file is truncated inside a tensor")
+        yield chunk
 
 
 def read_chunks(file: IO[bytes], start: int, length: int, most: int) -> Iterator[bytes]:
-    for at in range(start, start + length, max(most, 1)):
-        file.seek(at)
-        wanted = min(most, start + length - at)
-        if len(chunk := file.read(wanted)) != wanted:
-            raise CorruptFileError("the file is truncated inside a tensor")
-        yield chunk
+    file.seek(start)
+    return _next_chunks(file, length, most)
 
 
 class _Survey(pickle.Unpickler):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ctypes
 import numbers
 from typing import Any, Callable
 
 import paddle
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, UnsupportedError, is_tensor, native
+from paddlify_rt._core import Tensor, UnsupportedError, exporting, is_tensor, native
 from paddlify_rt._core.devices import on_cpu
 from paddlify_rt._core.write import memory_changed
 
@@ -79,7 +80,13 @@ def scalar(value: float) -> Tensor:
 
 
 def advance(state: State) -> float:
-    return native.to_numpy(affine_(state["step"], 1.0, 1.0)).item()
+    step = state["step"]
+    if not exporting() and step.dtype is paddle.float32 and step.stop_gradient and on_cpu(step) and not step.is_meta:
+        # Two of Paddle's calls would cost as much as the update of a small parameter.
+        counter = ctypes.c_float.from_address(step.data_ptr())
+        counter.value += 1
+        return counter.value
+    return native.to_numpy(affine_(step, 1.0, 1.0)).item()
 
 
 def check_betas(betas: Any) -> None:

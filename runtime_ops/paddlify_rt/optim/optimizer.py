@@ -173,10 +173,10 @@ class Optimizer:
     def zero_grad(self, set_to_none: bool = True) -> None:
         for group in self.param_groups:
             for param in group["params"]:
-                if param.grad is None:
-                    continue
                 if set_to_none:
                     param.grad = None
+                elif param.grad is None:
+                    continue
                 elif param.grad.requires_grad:
                     param.grad = rt.zeros_like(param)
                 else:

@@ -14,7 +14,7 @@ from paddle import _C_ops
 import paddlify_rt as rt
 from paddlify_rt._core import Tensor, UnsupportedError, autocast, cast, exporting, op, sizes, wrap_dim, write
 from paddlify_rt._core.gradients import building_higher_order, needs_gradient, with_gradient
-from paddlify_rt._kernels import calls
+from paddlify_rt._kernels import activations, calls
 
 from ._common import channel_vector, require_float, require_same_dtype
 from ._precision import rounded_once
@@ -242,6 +242,8 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
         raise RuntimeError("approximate argument must be either none or tanh")
     require_float(input, "gelu")
     by_tanh = approximate == "tanh"
+    if activations.fits(input):
+        return activations.apply("gelu", input, lambda grad, x: grad * _gelu_slope(x, by_tanh), by_tanh)
 
     def backward(grad: Tensor, x: Tensor) -> Tensor:
         return grad * _gelu_slope(x, by_tanh) if building_higher_order() else _C_ops.gelu_grad(x, grad, by_tanh)

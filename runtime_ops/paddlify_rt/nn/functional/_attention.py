@@ -8,8 +8,10 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, cast, kernels, sizes
+from paddlify_rt._core import Tensor, autocast, cast, kernels, packing, sizes
 from paddlify_rt._core.sizes import known_size
+from paddlify_rt._kernels import activations
+from paddlify_rt._ops.pointwise import fused_softmax
 
 from ._common import require_same_dtype
 from ._dropout import dropout
@@ -63,7 +65,11 @@ def scaled_dot_product_attention(
     # Paddle's product has no gradient for batches of unequal rank.
     rank = max(query.ndim, key.ndim, value.ndim)
     query, key, value = (x if x.ndim == rank else x[(None,) * (rank - x.ndim)] for x in (query, key, value))
+    query, key, value = map(packing.operand, (query, key, value))
     factor = default_scale(query) if scale is None else scale if rt.is_tensor(scale) else float(scale)
+    if attn_mask is None and isinstance(factor, float) and activations.fits(query):
+        weights = fused_softmax(_C_ops.matmul(query, key, False, True), factor, bool(is_causal))
+        return _C_ops.matmul(dropout(weights, dropout_p) if dropout_p else weights, value, False, False)
     # Scores of half-precision input are normalised in float32.
     precision = paddle.float64 if query.dtype == paddle.float64 else paddle.float32
     scores = cast(_C_ops.matmul(query * factor, key, False, True), precision)

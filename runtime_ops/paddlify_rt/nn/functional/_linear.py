@@ -8,7 +8,7 @@ import paddle
 from paddle import _C_ops
 
 import paddlify_rt as rt
-from paddlify_rt._core import Tensor, autocast, cast, exporting, op
+from paddlify_rt._core import Tensor, autocast, cast, exporting, op, packing
 
 from ._common import packed, require_same_dtype, reshape_tail
 from ._precision import rounded_once
@@ -34,7 +34,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         and input.dtype in _KERNEL_DTYPES
         and (exporting() or (input.is_dense() and weight.is_dense() and 0 not in input.shape))
     ):
-        output = _C_ops.matmul(input, weight, False, True)
+        output = _C_ops.matmul(packing.operand(input), weight, False, True)
     else:
         output = rt.matmul(input, weight.t())
     return output if bias is None else output + cast(bias, output.dtype)
