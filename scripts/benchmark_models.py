@@ -72,9 +72,7 @@ def main() -> int:
             for side in sides:
                 side.process.kill()
     alone, with_layers = import_shares(options.rounds)
-    print(
-        f"\nImporting the runtime adds {alone:.1%} to Paddle's import; with nn, optim and utils.data, {with_layers:.1%}."
-    )
+    print(f"\nThe runtime adds {alone:.1%} to Paddle's import; with nn, optim and utils.data, {with_layers:.1%}.")
     return int(max(ratios) > SLOWEST_STEP or alone >= SLOWEST_IMPORT)
 
 

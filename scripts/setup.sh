@@ -61,7 +61,8 @@ need_browser() {
 need_test_setup() {
   need_build_tools
   need_environment paddle paddlepaddle pip setuptools scikit-build-core pytest pytest-xdist ruff mypy jsonschema \
-    einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx playwright graphviz pydot
+    einops safetensors huggingface_hub pillow pyyaml scipy tqdm packaging loguru einx playwright graphviz pydot \
+    tokenizers regex typer
   need_environment torch torch torchvision timm transformers vit-pytorch x-transformers vector-quantize-pytorch \
     torchdiffeq scipy pytest tensorboard expecttest hypothesis spconv torchviz pydot &
   local download=$!

@@ -1,4 +1,4 @@
-"""One side of scripts/benchmark_models.py. Usage: steps.py MODULE. It answers each line of input with a line of JSON."""
+"""One side of scripts/benchmark_models.py. Usage: steps.py MODULE. It answers each input line with a line of JSON."""
 
 import importlib
 import json

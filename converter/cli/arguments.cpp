@@ -32,7 +32,9 @@ std::variant<Arguments, LookupArguments, ExitCode> parse_arguments(int argc, cha
       return command->add_option(name, values, help)->type_name(type)->allow_extra_args(false);
     };
     command->add_option("SRC", request.source, "A project folder, or one source file")->required()->type_name("");
-    add_list("--with", request.packages, "PKG,...", "Also convert these installed packages; 'auto' finds those that need torch")->delimiter(',');
+    add_list("--with", request.packages, "PKG,...",
+             "Also convert these installed packages; 'auto' finds those that need torch")
+        ->delimiter(',');
     command
         ->add_option("--python", request.python,
                      "The interpreter that has the --with packages, and torch for its C++ headers")

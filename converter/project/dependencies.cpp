@@ -29,13 +29,15 @@ void add_imports(const ProjectModules& project, const RuleSet& rules, nlohmann::
   request["wanted"] = wanted;
 }
 
-std::string locator_request(const std::vector<std::string>& names, const ProjectModules& project, const RuleSet& rules) {
+std::string locator_request(const std::vector<std::string>& names, const ProjectModules& project,
+                            const RuleSet& rules) {
   nlohmann::json request{{"auto", false}, {"packs", nlohmann::json::object()}};
   for (const char* list : {"names", "imported", "wanted"}) request[list] = nlohmann::json::array();
   request["known"] = rules.needs_torch;
   request["provided"] = {"paddle", kRuntimeModule};
   for (const auto& [name, target] : rules.redirects) request["provided"].push_back(first_part(name));
-  for (const auto& [name, pack] : rules.packages) request["packs"][name] = {{"with", pack.with}, {"optional", pack.optional}};
+  for (const auto& [name, pack] : rules.packages)
+    request["packs"][name] = {{"with", pack.with}, {"optional", pack.optional}};
   for (const std::string& name : names) {
     if (name == kAuto) {
       request["auto"] = true;

@@ -97,7 +97,7 @@ def needs_torch(name: str, asking: tuple[str, ...] = ()) -> bool:
 def describe(package: Package) -> None:
     for module in package.modules:
         say("module", module.name)
-        for path in module.submodule_search_locations or [module.origin]:
+        for path in module.submodule_search_locations or [module.origin or ""]:
             say("path", path)
     if package.distribution:
         say("distribution", package.distribution.metadata["Name"])

@@ -27,7 +27,8 @@ bool rewrite_module_name(FileContext& file, Node argument) {
 
 // True if only running the program tells whether `argument` names torch.
 bool may_name_torch_later(FileContext& file, Node argument) {
-  if (!argument || argument.is(Syntax::Splat, Syntax::DictSplat, Syntax::Generator) || plain_string(argument)) return false;
+  if (!argument || argument.is(Syntax::Splat, Syntax::DictSplat, Syntax::Generator) || plain_string(argument))
+    return false;
   if (is_one_of(last_part(argument.text()), {"__name__", "__package__", "__module__"})) return false;
   const Node string = leading_string(argument);
   if (!string) return true;

@@ -8,7 +8,8 @@ void replace_everywhere(std::string_view source, const Replacement& replacement,
   size_t at = source.find(replacement.old_text);
   if (at == std::string_view::npos && !contains(source, replacement.new_text)) {
     translation.findings.push_back(
-        {code::kStalePack, 0, concat({"a rule pack expects '", replacement.old_text, "' here, as in another release"})});
+        {code::kStalePack, 0,
+         concat({"a rule pack expects '", replacement.old_text, "' here, as in another release"})});
   }
   for (; at != std::string_view::npos; at = source.find(replacement.old_text, at + length)) {
     const ByteRange range{static_cast<Offset>(at), static_cast<Offset>(at + length)};
@@ -23,7 +24,8 @@ void replace_everywhere(std::string_view source, const Replacement& replacement,
 void apply_replacements(const Module& module, const RuleSet& rules, Translation& translation) {
   for (const auto& [name, pack] : rules.packages) {
     for (const Replacement& replacement : pack.replacements) {
-      if (module.path.ends_with("/" + replacement.file)) replace_everywhere(module.tree.source(), replacement, translation);
+      if (module.path.ends_with("/" + replacement.file))
+        replace_everywhere(module.tree.source(), replacement, translation);
     }
   }
 }

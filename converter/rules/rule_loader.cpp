@@ -202,7 +202,8 @@ PackagePack load_pack(const std::string& package, const Json& entry) {
     check_keys(each, {"file", "old", "new", "note"}, {});
     load_note(each);
     if (text(each.at("old")).empty()) throw UserError("'old' is empty");
-    pack.replacements.push_back({join_name(package, text(each.at("file")), '/'), text(each.at("old")), text(each.at("new"))});
+    pack.replacements.push_back(
+        {join_name(package, text(each.at("file")), '/'), text(each.at("old")), text(each.at("new"))});
   });
   return pack;
 }
@@ -273,10 +274,13 @@ void load_cpp_section(const std::string& key, const Json& value, CppRules& rules
 }
 
 void load_section(const std::string& key, const Json& value, RuleSet& rules) {
-  static const StringMap<StringSet RuleSet::*> lists{
-      {"tensor_members", &RuleSet::tensor_members}, {"module_probes", &RuleSet::module_probes},
-      {"module_tables", &RuleSet::module_tables},   {"in_place_functions", &RuleSet::in_place_functions},
-      {"open_modules", &RuleSet::open_modules},     {"needs_torch", &RuleSet::needs_torch}, {"distribution_probes", &RuleSet::distribution_probes}};
+  static const StringMap<StringSet RuleSet::*> lists{{"tensor_members", &RuleSet::tensor_members},
+                                                     {"module_probes", &RuleSet::module_probes},
+                                                     {"module_tables", &RuleSet::module_tables},
+                                                     {"in_place_functions", &RuleSet::in_place_functions},
+                                                     {"open_modules", &RuleSet::open_modules},
+                                                     {"needs_torch", &RuleSet::needs_torch},
+                                                     {"distribution_probes", &RuleSet::distribution_probes}};
   using Table = StringMap<std::string> RuleSet::*;
   static const StringMap<Table> renames{{"redirects", &RuleSet::redirects},
                                         {"keyword_aliases", &RuleSet::keyword_aliases}};

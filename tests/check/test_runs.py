@@ -319,3 +319,28 @@ def test_the_action_converts_and_checks(tmp_path):
     assert "MATCH" in done.stdout and "Compared 2 steps" in done.stdout
     assert sorted(os.listdir(tmp_path / "paddlify-reports")) == ["junit.xml", "report.html", "report.json"]
     assert not list(tmp_path.rglob("x"))
+
+
+def test_export_compares_the_saved_graph_and_names_what_stops_it(tmp_path):
+    source = """
+        import torch
+
+        class Net(torch.nn.Linear):
+            def forward(self, x):
+                y = super().forward(x.view(x.size(0), -1))
+                return {"y": torch.dropout(y, 0.5, self.training), "sum": y.sum(1)}
+
+        model = Net(6, 2)
+        for _ in range(2):
+            print(model(torch.randn(4, 2, 3))["y"].sum().item())
+    """
+    pair = Pair(tmp_path, source)
+    assert pair.check("--export")["verdict"] == "match"
+    pair.mutate("y.sum(1)", "y.sum(1) + rt.compiler.is_exporting()")
+    case = pair.check("--export", status=1)
+    assert (case["verdict"], case["finding"]["what"]) == (
+        "fault",
+        "the output 1 of Net as a saved graph under Paddle Inference",
+    )
+    pair.mutate("rt.compiler.is_exporting()", "0 * len(y.tolist())")
+    assert "it cannot be exported" in pair.check("--export", status=1)["finding"]["difference"]["text"]

@@ -210,7 +210,8 @@ def test_probes_for_a_computed_name_find_the_runtime(project):
 
         target = "torch.optim.Adam".rsplit(".", 1)
         print(probe("torch"), probe("torch_absent"), importlib.metadata.metadata("torch")["Name"])
-        print(getattr(importlib.import_module(target[0]), target[1]).__name__, importlib.import_module(f"json.{'tool'}").__name__)
+        print(getattr(importlib.import_module(target[0]), target[1]).__name__,
+              importlib.import_module(f"json.{'tool'}").__name__)
     """
     project.convert({"main.py": source})
     assert project.python("main.py") == "2.16.0 False torch\nAdam json.tool"

@@ -1,4 +1,4 @@
-"""Runs the ecosystem sweeps, and writes their table into docs/ecosystem.md. Start it with scripts/sweep_ecosystem.sh."""
+"""Runs the ecosystem sweeps, and writes their tables into docs/ecosystem.md."""
 
 import argparse
 import fnmatch
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ecosystem import comparisons, suites
+from ecosystem.comparisons import TRAINING
 from harness import tools
 
 WORK = tools.ROOT / "build/ecosystem"
@@ -28,7 +29,7 @@ class Row(NamedTuple):
 
 
 ROWS = (
-    Row("timm_models", "timm: the smallest model of each architecture file, output and gradients", 0.97, ("output", "gradients")),
+    Row("timm_models", "timm: each architecture file's smallest model, output and gradients", 0.97, TRAINING),
     Row("timm_models", "The same models, also exported with a dynamic batch and run under Paddle Inference", 0.9),
     Row("torchvision_tasks", "torchvision: detection, segmentation, video and optical-flow models", 1),
     Row("torchvision_data", "torchvision: datasets, `transforms`, `transforms.v2` and its tensor types, in groups", 1),
@@ -80,9 +81,7 @@ def tables(results):
         cases = results[row.sweep]
         goal = "All" if row.goal == 1 else f"{row.goal:.0%}" if row.goal < 1 else row.goal
         passed, met = tally(row, cases)
-        outputs, gradients = (
-            sum(f"{stage} in float64" in each for each in cases.values()) for stage in comparisons.TRAINING
-        )
+        outputs, gradients = (sum(f"{stage} in float64" in each for each in cases.values()) for stage in TRAINING)
         wide = f"{outputs} outputs, {gradients} gradients" if outputs or gradients else ""
         lines.append(f"| {row.title} | {passed:,} | {len(cases):,} | {wide} | {goal}{'' if met else ': missed'} |")
     by_cause = {}

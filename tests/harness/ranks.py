@@ -27,7 +27,7 @@ def record(python, framework, path, names, world_size):
         ranks = []
         for rank in range(world_size):
             log = Path(folder) / f"results-{rank}"
-            rows = list(twins._records(log)) if log.exists() else []
+            rows = list(twins.records(log)) if log.exists() else []
             results = {name: [row[2] for row in rows if row[:2] == (name, "result")] for name in names}
             for name in set(names) - {row[0] for row in rows if row[1] == "end"}:
                 results[name].append(death)

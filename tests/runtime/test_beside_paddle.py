@@ -1,5 +1,7 @@
 """Importing the runtime changes nothing that is right in hand-written Paddle code."""
 
+import random
+
 import pytest
 
 from harness import tools
@@ -80,3 +82,8 @@ def test_the_program_can_still_configure_logging(imports, tmp_path):
     done = tools.run([tools.PADDLE_PYTHON, "-c", program], cwd=tmp_path)
     assert (tmp_path / "log").read_text() == "kept\n"
     assert "unseen" not in done.stderr
+
+
+def test_importing_the_runtime_leaves_pythons_random_stream_alone():
+    program = "import random; random.seed(0); import paddlify_rt; print(random.random())"
+    assert float(tools.run([tools.PADDLE_PYTHON, "-c", program]).stdout) == random.Random(0).random()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gc
 import importlib.util
+import random
 import sys
 import types
 from typing import Any, Callable
@@ -68,9 +69,12 @@ class _Loader:
         # Importing a framework makes a great many objects and little garbage, and a check imports one many times.
         was_collecting = gc.isenabled()
         gc.disable()
+        # The check seeds Python before the program's imports, and some packages draw as they load.
+        stream = random.getstate()
         try:
             self._loader.exec_module(module)
         finally:
+            random.setstate(stream)
             if was_collecting:
                 gc.enable()
         # A bundled runtime is reached through a small module of the same name, which comes here too.

@@ -156,6 +156,7 @@ def prepare(plan: Plan) -> Program:
         program.attach(sys.modules[name])
     else:
         AfterImport(name, program.attach, plan.runtime)
+        AfterImport("paddle", lambda _: None)
     return program
 
 

@@ -2,7 +2,9 @@
 
 from . import deep_graphs as deep_graphs
 from . import processor as processor
-from . import root_logger as root_logger
+
+# isort: split
+from . import first_import as first_import
 from .arrays import from_array, to_array
 from .devices import finish
 from .dtypes import cast, promote, to_float

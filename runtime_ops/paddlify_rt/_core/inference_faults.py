@@ -4,8 +4,10 @@ Each is avoided by putting a copy between two operations:
 - The result of a oneDNN kernel reaches an ordinary kernel through an alias, and the pass that makes operations in-place
   does not know it. So in `y = linear(x); y + y**3` the power overwrites `y`.
 - A product or a convolution is fused with the sum after it, although that sum broadcasts in another way than a bias.
+- A fused matrix product misreads the layout in which a convolution leaves its result.
 - Two operations on another dtype than float32 are fused all the same, and the second is then left out.
-- Fusing `leaky_relu` into what comes before it crashes.
+- Fusing `leaky_relu` into what comes before it crashes, and so does fusing a transpose and a reshape before `cat`.
+- A loop cannot take the result of a branch in oneDNN's layout.
 """
 
 from __future__ import annotations
@@ -24,6 +26,7 @@ from .tensors import Tensor, Value
 # Their results may be their operand's memory, if only because Paddle Inference removes them.
 _ALIASING = ("assign", "cast", "flatten", "reshape", "scale", "share_data_", "squeeze", "unsqueeze")
 _NOTES = ("op_callstack", "op_namescope", "stop_gradient", "struct_name")
+_KEEPING_LAYOUT = ("add", "assign", "batch_norm_", "gelu", "multiply", "pool2d", "relu", "sigmoid", "softmax", "tanh")
 _FUSED_FIRST = ("add", "divide", "multiply", "subtract", "transpose")
 _FUSED_SECOND = (
     "abs", "clip", "gelu", "hardsigmoid", "hardswish", "leaky_relu", "mish", "relu", "relu6", "reshape", "scale",
@@ -79,8 +82,18 @@ class _Readers:
         return False
 
 
+def _is_laid_out_in_blocks(value: Tensor) -> bool:
+    while (source := value.get_defining_op()) is not None and _name(source) in _KEEPING_LAYOUT:
+        value = source.operand_source(0)
+    return source is not None and "conv" in _name(source)
+
+
 def _is_wrongly_fused(operation: Any, value: Tensor) -> bool:
     source = value.get_defining_op()
+    if _name(operation) in ("reshape", "unsqueeze") and source is not None and _name(source) == "transpose":
+        return any(_name(user) == "builtin.combine" for user in operation.result(0).all_used_ops())
+    if _name(operation) == "matmul":
+        return _is_laid_out_in_blocks(value)
     if _name(operation) != "add" or source is None:
         return _name(operation) == "leaky_relu"
     if _name(source) == "add":  # A bias, which is fused first.
@@ -124,6 +137,8 @@ def _protect(operation: Any, readers: _Readers) -> None:
             continue
         if value.dtype != paddle.float32:
             needs_copy = _is_lost_in_fusion(operation, value)
+        elif name == "cf.yield":
+            needs_copy = True
         elif name == "cast":
             return _leave_onednn(operation)
         else:

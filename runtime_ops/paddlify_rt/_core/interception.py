@@ -104,7 +104,7 @@ def make_interceptable(namespace: dict[str, Any], names: Iterable[str]) -> None:
     """Wrap the functions of a public module that were not declared as operations."""
     wrapped: dict[Function, Function] = {}
     for name in names:
-        function = namespace.get(name)
+        function: Any = namespace.get(name)
         if not inspect.isfunction(function) or getattr(function, "_rt_public", None) is function:
             continue
         if function not in wrapped:

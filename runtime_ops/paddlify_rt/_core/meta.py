@@ -19,7 +19,8 @@ from .tensors import DType, Eager, Meta, Tensor
 def meta_kind(kind: type) -> type:
     """The class that a tensor of class `kind` has on the meta device."""
     members = {"_rt_real_kind": kind, "__module__": kind.__module__}
-    return kind if issubclass(kind, Meta) else type(kind)(kind.__name__, (Meta, kind), members)
+    metaclass: Any = type(kind)
+    return kind if issubclass(kind, Meta) else metaclass(kind.__name__, (Meta, kind), members)
 
 
 def real_kind(kind: type) -> type:

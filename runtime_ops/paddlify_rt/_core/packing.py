@@ -28,7 +28,9 @@ _FEWEST_CELLS = 4096
 def _is_worth_it(tensor: Tensor) -> bool:
     if not isinstance(tensor, Eager) or tensor.dtype is not paddle.float32 or not tensor.is_dense() or exporting():
         return False
-    return not native.is_contiguous(tensor) and math.prod(native.eager_shape(tensor)) >= _FEWEST_CELLS and on_cpu(tensor)
+    return (
+        not native.is_contiguous(tensor) and math.prod(native.eager_shape(tensor)) >= _FEWEST_CELLS and on_cpu(tensor)
+    )
 
 
 def _copy(tensor: Tensor) -> Tensor:

@@ -37,6 +37,8 @@ class Meta:
     """The first base of tensors on the meta device. `_ops/meta_device.py` gives it its members."""
 
     __slots__ = ()
+    dtype: Any
+    stop_gradient: bool
 
 
 def is_tensor(obj: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the axes that a traced model can leave dynamic. A graph counts only if it agrees with the model at two sizes."""
+"""Finds the axes that a traced model can leave dynamic. A graph must agree with the model at two sizes."""
 
 from __future__ import annotations
 

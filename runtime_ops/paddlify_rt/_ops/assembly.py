@@ -90,6 +90,8 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
         raise RuntimeError("0-d tensors cannot be concatenated; use stack")
     axis = 0 if native.dims(tensors[0]) == [0] else wrap_dim(dim, rank(tensors[0]))
     _check_shapes("cat", tensors, axis)
+    if not isinstance(tensors[0], Eager):  # Under Paddle Inference, oneDNN's kernels raise on empty parts.
+        tensors = [tensor for tensor in tensors if native.dims(tensor)[axis] != 0] or tensors
     return saving_nothing(_concat(tensors, axis), tensors)
 
 

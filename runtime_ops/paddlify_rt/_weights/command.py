@@ -14,8 +14,8 @@ from .readers import Checkpoint, Refusal
 from .stored import StoredTensor
 from .writers import WRITERS, children, is_skipped, leaves
 
-_DESCRIPTION = """Lists a checkpoint, or writes it as .pdparams or .safetensors. IN is a torch file, a safetensors file, the
-index of a sharded checkpoint, or a model's folder. Neither torch nor Paddle is needed, and no code in IN is run."""
+_DESCRIPTION = """Lists a checkpoint, or writes it as .pdparams or .safetensors. IN is a torch file, a safetensors
+file, a sharded checkpoint's index, or a model's folder. It needs neither torch nor Paddle, and runs no code from IN."""
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

@@ -48,6 +48,17 @@ def whisper(name="openai/whisper-tiny"):
     return transformers.AutoModelForSpeechSeq2Seq.from_pretrained(name), batch, labels
 
 
+def tiny_gpt2():
+    """For the slice that every test run makes. It downloads nothing."""
+    config = transformers.GPT2Config(vocab_size=50, n_embd=16, n_layer=2, n_head=2, bos_token_id=0, eos_token_id=0)
+    transformers.GPT2LMHeadModel(config).save_pretrained("tiny")
+    tokens = torch.randint(1, 50, (2, 6))
+    batch = transformers.BatchEncoding(
+        {"input_ids": tokens, "attention_mask": (torch.arange(12) != 6).view(2, 6).long()}
+    )
+    return transformers.AutoModelForCausalLM.from_pretrained("tiny"), batch, tokens.masked_fill(tokens > 40, -100)
+
+
 class Logits(torch.nn.Module):
     def __init__(self, model):
         super().__init__()

@@ -147,6 +147,10 @@ def case_a_value_that_is_read_again_survives_inference():
         "computed twice": lambda y: (y * 2).sin() + (y * 2).cos() * (y * 2),
         "integers": lambda y: ((y.argmax(1) * 3)[:, None], (y.argmin(1) - 2).abs(), y.argmax(2).T[None] + 1),
         "float64": lambda y: ((y.double() * 2).relu() @ torch.eye(6).double() + 1).float(),
+        "joined": lambda y: torch.cat([y[:, :0], y, y.view(-1, 5, 2, 3).transpose(2, 3).reshape(-1, 5, 6)], 1),
+        "mixed heads": lambda y: (
+            torch.conv2d(y[:, None, :, :5], torch.ones(8, 1, 1, 1)) @ y.repeat(1, 8, 1).view(-1, 8, 6, 5).mT
+        ),
         "an output": lambda y: (y, y.erf()),
     }
     for label, function in functions.items():

@@ -275,7 +275,7 @@ class Module(ModuleCalls, ModuleState, ModuleCasts, ModuleTree):
 
     def _replicate_for_data_parallel(self) -> Any:
         """A shallow copy with tables of its own, and no parameters."""
-        replica = type(self).__new__(type(self))
+        replica: Any = type(self).__new__(type(self))
         vars(replica).update(self.__dict__, _parameters={}, _buffers=dict(self._buffers), _modules=dict(self._modules))
         replica._is_replica = True
         return replica

@@ -47,7 +47,7 @@ class TestCase(unittest.TestCase):
             else:
                 super().assertEqual(actual, expected, msg or path)
 
-    def assertNotEqual(self, x: Any, y: Any, msg: Any = None, **options: Any) -> None:
+    def assertNotEqual(self, x: Any, y: Any, msg: Any = None, **options: Any) -> None:  # type: ignore[override]
         with self.assertRaises(AssertionError, msg=msg):
             self.assertEqual(x, y, **options)
 
