@@ -6,11 +6,11 @@ Operations look for such tensors only while one is alive, so other programs pay 
 from __future__ import annotations
 
 import functools
-import inspect
 import sys
 import threading
 import weakref
 from collections.abc import Iterable
+from types import FunctionType
 from typing import Any, Callable
 
 from .tensors import Eager, Tensor
@@ -104,8 +104,8 @@ def make_interceptable(namespace: dict[str, Any], names: Iterable[str]) -> None:
     """Wrap the functions of a public module that were not declared as operations."""
     wrapped: dict[Function, Function] = {}
     for name in names:
-        function: Any = namespace.get(name)
-        if not inspect.isfunction(function) or getattr(function, "_rt_public", None) is function:
+        function = namespace.get(name)
+        if not isinstance(function, FunctionType) or vars(function).get("_rt_public") == function:
             continue
         if function not in wrapped:
             wrapped[function] = interceptable(function)
