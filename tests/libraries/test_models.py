@@ -32,7 +32,7 @@ def test_torchvision(case, tmp_path):
 @pytest.mark.parametrize(
     "case",
     [
-        pytest.param(case, marks=pytest.mark.sweep if case == "case_vit_pytorch" else ())
+        pytest.param(case, marks=() if case == "case_vector_quantize" else pytest.mark.sweep)
         for case in twins.case_names(CASES / "research_models.py")
     ],
 )

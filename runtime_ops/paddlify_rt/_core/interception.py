@@ -110,9 +110,9 @@ def make_interceptable(namespace: dict[str, Any], names: Iterable[str]) -> None:
         if function not in wrapped:
             wrapped[function] = interceptable(function)
             # Pickle finds a function by its home and name.
-            home = vars(sys.modules[function.__module__])
-            if home.get(function.__name__) is function:
-                home[function.__name__] = wrapped[function]
+            home = sys.modules[function.__module__]
+            if id(vars(home).get(function.__name__)) == id(function):
+                setattr(home, function.__name__, wrapped[function])
         namespace[name] = wrapped[function]
 
 
