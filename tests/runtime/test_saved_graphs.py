@@ -1,6 +1,8 @@
 """`jit.save`, `jit.load` and `export`: graphs that give the model's results, or refuse."""
 
 import collections
+import dataclasses
+import functools
 import io
 import json
 import zipfile
@@ -129,3 +131,40 @@ def test_a_branch_on_a_size_is_guarded_and_one_on_values_is_refused(tmp_path):
     for condition in (lambda x: x.sum() > 0, lambda x: x.size(0) > 2):
         with pytest.raises(TypeError, match=r"bool\(Tensor\)"):
             paddle.jit.save(Hidden(condition), f"{tmp_path}/m", input_spec=spec)
+
+
+@dataclasses.dataclass
+class Output:
+    logits: object
+    loss: object = None
+
+
+def passing_on(forward):
+    @functools.wraps(forward)
+    def wrapper(self, *args, **kwargs):
+        return forward(self, *args, **kwargs)
+
+    return wrapper
+
+
+class Decorated(nn.Linear):
+    @passing_on
+    def forward(self, x, shift, wrap=dict):
+        return wrap(logits=super().forward(x) + shift)
+
+
+def test_a_decorated_forward_becomes_a_graph_without_an_input_spec():
+    model, x, shift = Decorated(3, 2), rt.randn(4, 3), rt.randn(2)
+    expected = model(x, shift)["logits"]
+    static = paddle.jit.to_static(model, full_graph=True)
+    for result in (static(x, shift), static(x, shift=shift), static(shift=shift, x=x)):
+        close(result["logits"], expected)
+
+
+def test_a_dataclass_comes_back_as_itself_where_its_class_is_loaded(monkeypatch):
+    model, x = Decorated(3, 2), rt.randn(4, 3)
+    loaded = reloaded(rt.jit.trace(lambda x: model(x, 1.0, Output), x))
+    assert type(loaded(x)) is Output and loaded(x).loss is None
+    close(loaded(x).logits, model(x, 1.0)["logits"])
+    monkeypatch.setitem(globals(), "Output", print)
+    assert loaded(x).keys() == {"logits", "loss"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,14 +12,19 @@ from .._core import Tensor, UnsupportedError, is_tensor
 
 
 def outline(value: Any, tensors: list[Tensor]) -> Any:
-    """Appends the tensors of `value` to `tensors`. Objects of other classes come back as plain containers."""
+    """Appends the tensors of `value` to `tensors`. A dataclass keeps its name, and other mappings become dicts."""
     if is_tensor(value):
         tensors.append(value)
         return {"tensor": len(tensors) - 1}
     if value is None or isinstance(value, (bool, int, float, str)):
         return value
-    if dataclasses.is_dataclass(value) and not isinstance(value, (Mapping, type)):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = (
+            value
+            if isinstance(value, Mapping)
+            else {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+        )
+        return {**outline(dict(fields), tensors), "class": [type(value).__module__, type(value).__qualname__]}
     if isinstance(value, Mapping):
         return {"dict": [[outline(key, []), outline(item, tensors)] for key, item in value.items()]}
     if not isinstance(value, (list, tuple)):
@@ -31,6 +37,17 @@ def outline(value: Any, tensors: list[Tensor]) -> Any:
     return {"tuple": items} if isinstance(value, tuple) else items
 
 
+def _instance(name: list[str], fields: dict[str, Any]) -> Any:
+    """A file makes nothing be imported, so without its dataclass the fields stay a dict."""
+    kind: Any = sys.modules.get(name[0])
+    for part in name[1].split("."):
+        kind = getattr(kind, "__dict__", {}).get(part)
+    is_known = isinstance(kind, type) and dataclasses.is_dataclass(kind)
+    if not is_known or not fields.keys() <= {each.name for each in dataclasses.fields(kind) if each.init}:
+        return fields
+    return kind(**fields)
+
+
 def fill(shape: Any, tensors: Sequence[Tensor]) -> Any:
     if isinstance(shape, list):
         return [fill(item, tensors) for item in shape]
@@ -39,6 +56,7 @@ def fill(shape: Any, tensors: Sequence[Tensor]) -> Any:
     if "tensor" in shape:
         return tensors[shape["tensor"]]
     if "dict" in shape:
-        return {fill(key, ()): fill(item, tensors) for key, item in shape["dict"]}
+        entries = {fill(key, ()): fill(item, tensors) for key, item in shape["dict"]}
+        return _instance(shape["class"], entries) if "class" in shape else entries
     items = fill(shape["tuple"], tensors)
     return collections.namedtuple(shape["name"], shape["fields"])(*items) if "fields" in shape else tuple(items)

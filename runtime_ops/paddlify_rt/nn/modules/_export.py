@@ -10,11 +10,11 @@ from typing import Any, Callable
 
 import paddle
 from paddle.base.dygraph.base import in_to_static_mode as tracing
-from paddle.jit.dy2static import program_translator
+from paddle.jit.dy2static import function_spec, program_translator
 from paddle.jit.dy2static.function_spec import FunctionSpec
 from paddle.pir.core import _convert_into_value as as_value
 
-from paddlify_rt._core import Tensor, UnsupportedError
+from paddlify_rt._core import Tensor, UnsupportedError, is_tensor
 from paddlify_rt._core.source_transform import in_graph
 
 __all__ = ["as_value", "captured_tensors", "remember_state", "traceable", "traceable_forward", "tracing"]
@@ -97,14 +97,40 @@ program_translator.graph_tracing_guard = _trace
 _paddle_bind = FunctionSpec.unified_args_and_kwargs
 
 
+def _tensors_by_position(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Paddle feeds no tensor in `**kwargs`, where a decorator hides the parameters that they belong to."""
+    parameters = [
+        each for each in inspect.signature(function).parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD
+    ]
+    given = [
+        at for at, each in enumerate(parameters) if any(map(is_tensor, paddle.utils.flatten(kwargs.get(each.name))))
+    ]
+    moved, rest = parameters[len(args) : max(given, default=-1) + 1], dict(kwargs)
+    if any(each.default is each.empty and each.name not in kwargs for each in moved):
+        return args, kwargs
+    return (*args, *(rest.pop(each.name, each.default) for each in moved)), rest
+
+
 def _bind_arguments(spec: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Lets inputs reach `*args`, which is how decorators and wrapper modules take them. Paddle refuses that."""
+    if spec.varargs_name is not None and kwargs:
+        args, kwargs = _tensors_by_position(spec.dygraph_function, args, kwargs)
     if spec.varargs_name is not None and len(args) > len(spec.args_name):
         return tuple(args), kwargs
     return _paddle_bind(spec, args, kwargs)
 
 
 FunctionSpec.unified_args_and_kwargs = _bind_arguments
+
+_paddle_name_inputs = function_spec._replace_to_input_spec_with_new_name
+
+
+def _name_inputs(args: Any, names: list[str]) -> Any:
+    """Paddle wants a parameter's name for each input, which those in `*args` lack."""
+    return _paddle_name_inputs(args, [*names, *(f"args_{at}" for at in range(len(names), len(args)))])
+
+
+function_spec._replace_to_input_spec_with_new_name = _name_inputs
 
 _paddle_describe = FunctionSpec.__init__
 
