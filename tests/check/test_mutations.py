@@ -85,8 +85,7 @@ FAULTS = {
 }
 QUICK = {
     *("batch norm epsilon", "biased running variance", "dropped in-place write", "Paddle's own layer"),
-    *("epsilon in a default", "softmax axis", "gradient lost on one path", "transposed square weight"),
-    *("permuted output", "optimizer default", "extra write"),
+    *("gradient lost on one path", "permuted output", "optimizer default", "extra write"),
     # For false alarms. scripts/check_consistency.sh checks the other small models.
     "bare",
 }

@@ -10,7 +10,7 @@ CASES = Path(__file__).parent / "cases"
 TOLERANCES = {**compare.TOLERANCES, "float32": (1e-3, 1e-5), "float64": (1e-3, 1e-8)}
 RESEARCH = "vit_pytorch,x_transformers,vector_quantize_pytorch,torchdiffeq,torch_einops_utils,assoc_scan,torchvision"
 # The other families take minutes or gigabytes each; scripts/sweep_models.sh runs them.
-QUICK_FAMILIES = ("case_resnet18_exported", "case_resnet18", "case_mobilenet_v3_small", "case_shufflenet_v2_x0_5")
+QUICK_FAMILIES = ("case_resnet18_exported", "case_resnet18", "case_mobilenet_v3_small")
 
 
 def check(path, case, packages, folder):
@@ -29,12 +29,7 @@ def test_torchvision(case, tmp_path):
     check(CASES / "torchvision_models.py", case, "torchvision", tmp_path)
 
 
-@pytest.mark.parametrize(
-    "case",
-    [
-        pytest.param(case, marks=() if case == "case_vector_quantize" else pytest.mark.sweep)
-        for case in twins.case_names(CASES / "research_models.py")
-    ],
-)
+@pytest.mark.sweep
+@pytest.mark.parametrize("case", twins.case_names(CASES / "research_models.py"))
 def test_research_library(case, tmp_path):
     check(CASES / "research_models.py", case, RESEARCH, tmp_path)
