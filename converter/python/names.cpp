@@ -22,6 +22,13 @@ bool handles(Node clause, std::initializer_list<std::string_view> exceptions) {
   return !(last.text().starts_with("raise") && last.is(Syntax::Other));
 }
 
+// Code for several Pythons binds one name to `importlib.metadata`, or else to its backport `importlib_metadata`.
+std::string without_backport(std::string path) {
+  constexpr std::string_view kBackport = "importlib_";
+  if (path.starts_with(kBackport)) path[kBackport.size() - 1] = '.';
+  return path;
+}
+
 }  // namespace
 
 bool is_guarded_against(Node node, std::initializer_list<std::string_view> exceptions) {
@@ -124,7 +131,8 @@ Referent Names::resolve_bindings(const Module& module, const Symbol& symbol) {
       if (referent.kind == Kind::External && !rules_.runtime_modules.contains(referent.path)) return {};
     }
     if (referent.kind == Kind::Unknown) return {};
-    if (agreed && (agreed->kind != referent.kind || agreed->path != referent.path)) return {};
+    if (agreed && (agreed->kind != referent.kind || without_backport(agreed->path) != without_backport(referent.path)))
+      return {};
     agreed = std::move(referent);
   }
   if (!agreed) return {};

@@ -218,6 +218,26 @@ def test_probes_for_a_computed_name_find_the_runtime(project):
     assert 'import_module(f"json.' in (project.out / "main.py").read_text()
 
 
+def test_a_probe_is_seen_through_a_fallback_to_the_backport(project):
+    source = """
+        import sys, torch
+
+        if sys.version_info < (3, 8):
+            import importlib_metadata
+        else:
+            import importlib.metadata as importlib_metadata
+        try:
+            from importlib.metadata import version
+        except ImportError:
+            from importlib_metadata import version
+
+        print([probe for name in ["torch"] for probe in (importlib_metadata.version(name), version(name))])
+        print(importlib_metadata.version("torch"), version("torch"))
+    """
+    project.convert({"main.py": source})
+    assert project.python("main.py") == "['2.16.0', '2.16.0']\n2.16.0 2.16.0"
+
+
 def test_the_runtime_redirects_what_the_rules_do():
     tables = [json.loads(path.read_text()).get("redirects", {}) for path in (tools.ROOT / "mappings").glob("*.json")]
     redirects = {source: target for table in tables for source, target in table.items()}

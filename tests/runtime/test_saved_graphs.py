@@ -10,12 +10,21 @@ import zipfile
 import numpy as np
 import paddle
 import pytest
-from paddle import inference
 
 import paddlify_rt as rt
+from harness import tools
 from paddlify_rt import nn
 
 Result = collections.namedtuple("Result", "logits extras")
+DEPLOYED = """
+import sys
+sys.modules["paddlify_rt"] = None
+import numpy, paddle
+from paddle import inference
+
+predictor = inference.create_predictor(inference.Config("model.json", "model.pdiparams"))
+numpy.save("logits.npy", predictor.run([paddle.to_tensor(numpy.load("images.npy"))])[0].numpy())
+"""
 
 
 class Net(nn.Module):
@@ -59,8 +68,9 @@ def test_a_traced_model_loads_at_other_sizes_and_runs_under_inference(tmp_path):
         loaded(rt.randn(1, 2, 8, 8))
 
     zipfile.ZipFile(tmp_path / "net.pt").extractall(tmp_path)
-    predictor = inference.create_predictor(inference.Config(f"{tmp_path}/model.json", f"{tmp_path}/model.pdiparams"))
-    close(predictor.run([images])[0], model(images).logits)
+    np.save(tmp_path / "images.npy", images.numpy())
+    tools.run([tools.PADDLE_PYTHON, "-c", DEPLOYED], cwd=tmp_path)
+    close(paddle.to_tensor(np.load(tmp_path / "logits.npy")), model(images).logits)
 
 
 def test_a_scripted_model_learns_its_inputs_from_a_call():
