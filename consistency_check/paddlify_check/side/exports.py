@@ -27,8 +27,7 @@ def _on_torch(torch: Any, module: Any, args: tuple[Any, ...], kwargs: dict[str, 
 def _under_inference(runtime: Any, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
     inference = importlib.import_module("paddle.inference")
     call = importlib.import_module("paddlify_rt._exporting.calls").Call(module, args, kwargs)
-    batch = next((each.shape[0] for each in call.tensors if each.ndim), None)
-    archive = call.build([[0] if each.ndim and each.shape[0] == batch else [] for each in call.tensors])
+    archive = call.build(call.batch_axes())
     with tempfile.TemporaryDirectory() as folder:
         for name, data in archive.files.items():
             Path(folder, name).write_bytes(data)

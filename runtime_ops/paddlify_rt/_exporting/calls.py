@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import inspect
 import os
 import tempfile
 import warnings
@@ -17,7 +16,7 @@ import paddlify_rt as rt
 
 from .._core import Tensor, UnsupportedError, is_tensor, native
 from .._core.dtypes import NAME
-from ..nn.modules._export import traceable
+from ..nn.modules._export import positional_parameters, traceable
 from ..nn.modules.module import Module
 from ..utils import _pytree as pytree
 from .archive import STEM, Archive
@@ -28,8 +27,9 @@ Axes = Sequence[Sequence[int]]
 
 
 def _parameter_names(model: Any, count: int) -> list[str]:
-    parameters = inspect.signature(model.forward if isinstance(model, paddle.nn.Layer) else model).parameters.values()
-    named = [each.name for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+    named = [
+        each.name for each in positional_parameters(model.forward if isinstance(model, paddle.nn.Layer) else model)
+    ]
     return [named[at] if at < len(named) else f"input_{at}" for at in range(count)]
 
 
@@ -58,6 +58,11 @@ class Call:
             raise UnsupportedError(
                 "the tensors of a graph's arguments must lie in lists, tuples, dicts or pytree nodes"
             )
+
+    def batch_axes(self) -> list[list[int]]:
+        """The first axis of each tensor that is as long there as the first tensor with one."""
+        batch = next((native.dims(each)[0] for each in self.tensors if each.ndim), None)
+        return [[0] if each.ndim and native.dims(each)[0] == batch else [] for each in self.tensors]
 
     def run(self, tensors: Sequence[Tensor], model: Any = None) -> tuple[Any, list[Tensor]]:
         """The outline and the tensors of the result, with `tensors` in place of the example's."""

@@ -19,9 +19,8 @@ def _lengths(tensor: Tensor) -> list[int]:
     return list(range(1, rank) if not tensor.is_floating_point() else [1] if rank == 3 else range(2, rank))
 
 
-def _candidates(tensors: Sequence[Tensor]) -> Iterator[Axes]:
-    batch = next((native.dims(each)[0] for each in tensors if each.ndim), None)
-    batched = [[0] if each.ndim and native.dims(each)[0] == batch else [] for each in tensors]
+def _candidates(call: Call) -> Iterator[Axes]:
+    tensors, batched = call.tensors, call.batch_axes()
     widest = [axes and axes + _lengths(each) for axes, each in zip(batched, tensors)]
     channels_first = [[0, 2] if axes and each.ndim == 3 else wide for axes, wide, each in zip(batched, widest, tensors)]
     seen: list[Axes] = [[[] for _ in tensors]]
@@ -57,7 +56,7 @@ def _agrees(call: Call, graph: GraphModule, tensors: Sequence[Tensor]) -> bool:
 def general_graph(call: Call) -> Archive:
     call.warn_if_mode_matters()
     obstacle: object = "the example has no batch axis"
-    for axes in _candidates(call.tensors):
+    for axes in _candidates(call):
         grown = list(map(_grown, call.tensors, axes))
         try:
             with evaluating(call.model):

@@ -97,11 +97,14 @@ program_translator.graph_tracing_guard = _trace
 _paddle_bind = FunctionSpec.unified_args_and_kwargs
 
 
+def positional_parameters(function: Any) -> list[inspect.Parameter]:
+    parameters = inspect.signature(function).parameters.values()
+    return [each for each in parameters if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)]
+
+
 def _tensors_by_position(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Paddle feeds no tensor in `**kwargs`, where a decorator hides the parameters that they belong to."""
-    parameters = [
-        each for each in inspect.signature(function).parameters.values() if each.kind <= each.POSITIONAL_OR_KEYWORD
-    ]
+    parameters = positional_parameters(function)
     given = [
         at for at, each in enumerate(parameters) if any(map(is_tensor, paddle.utils.flatten(kwargs.get(each.name))))
     ]
@@ -113,11 +116,11 @@ def _tensors_by_position(function: Any, args: tuple[Any, ...], kwargs: dict[str,
 
 def _bind_arguments(spec: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Lets inputs reach `*args`, which is how decorators and wrapper modules take them. Paddle refuses that."""
-    if spec.varargs_name is not None and kwargs:
+    if spec.varargs_name is None:
+        return _paddle_bind(spec, args, kwargs)
+    if kwargs:
         args, kwargs = _tensors_by_position(spec.dygraph_function, args, kwargs)
-    if spec.varargs_name is not None and len(args) > len(spec.args_name):
-        return tuple(args), kwargs
-    return _paddle_bind(spec, args, kwargs)
+    return (tuple(args), kwargs) if len(args) > len(spec.args_name) else _paddle_bind(spec, args, kwargs)
 
 
 FunctionSpec.unified_args_and_kwargs = _bind_arguments
