@@ -2,7 +2,7 @@
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 # Most of the time of compiling and linting a file goes to standard headers, so files are compiled in batches.
-set(CMAKE_UNITY_BUILD ON)
+option(CMAKE_UNITY_BUILD "Compile files in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 
 # Compiles files into the executable, so that it needs none beside it. Makes FUNCTION.cpp.
@@ -29,52 +29,19 @@ embed_files(builtin_rule_files rules/rule_loader.h ${rule_files})
 embed_files(locator_files project/dependencies.h converter/project/locate_packages.py)
 embed_files(documentation_files docs/embedded_files.h ${reference_files} converter/docs/assets/search.js
   converter/docs/assets/site.css docs/diagnostics.md docs/diagnostics.zh-CN.md)
+embed_files(report_files report/renderings.h converter/report/assets/report.css)
 
-add_library(paddlify_converter STATIC
-  text/edits.cpp
-  text/strings.cpp
-  text/unified_diff.cpp
-  rules/call_template.cpp
-  rules/cpp_rules.cpp
-  rules/rule_loader.cpp
-  rules/rule_set.cpp
-  rules/signature.cpp
-  builtin_rule_files.cpp
-  builtin_cpp_rule_files.cpp
-  locator_files.cpp
-  cpp/exchange.cpp
-  python/api_uses.cpp
-  python/file_rewrite.cpp
-  python/import_statements.cpp
-  python/importer.cpp
-  python/names.cpp
-  python/parser_memory.cpp
-  python/probes.cpp
-  python/project_index.cpp
-  python/replacements.cpp
-  python/rule_cases.cpp
-  python/scopes.cpp
-  python/skeleton.cpp
-  python/syntax_tree.cpp
-  python/tensor_uses.cpp
-  python/translate.cpp
-  python/value_kinds.cpp
-  report/json_report.cpp
-  report/text_report.cpp
-  project/build_files.cpp
-  project/bundling.cpp
-  project/conversion.cpp
-  project/cpp_sources.cpp
-  project/dependencies.cpp
-  project/edited_file.cpp
-  project/files.cpp
-  project/manifest.cpp
-  project/output_folder.cpp
-  project/package_parts.cpp
-  project/processes.cpp
-  project/requirements.cpp
-  project/runtime_package.cpp
-  project/source_tree.cpp)
+# The layers, each of which may use those before it.
+set(sources "")
+foreach(layer text system rules python formats report output project)
+  file(GLOB layer_sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  list(APPEND sources ${layer_sources})
+endforeach()
+add_library(paddlify_converter STATIC ${sources} cpp/exchange.cpp
+  builtin_rule_files.cpp builtin_cpp_rule_files.cpp locator_files.cpp report_files.cpp)
+# Its library is slow to optimise, and its macros must not reach other files.
+set_source_files_properties(text/toml.cpp PROPERTIES COMPILE_OPTIONS "-O1;-fno-inline-functions")
+target_include_directories(paddlify_converter SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_include_directories(paddlify_converter PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(paddlify_converter PUBLIC PADDLIFY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(paddlify_converter
@@ -94,14 +61,18 @@ add_library(paddlify_docs STATIC
   documentation_files.cpp)
 target_link_libraries(paddlify_docs PUBLIC paddlify_converter PRIVATE nlohmann_json::nlohmann_json)
 
-add_executable(paddlify cli/arguments.cpp cli/installation.cpp cli/log.cpp cli/main.cpp)
+# These two run once and are slow to optimise. They are linked last, or the whole program would get their
+# unoptimised copies of std::string's members.
+add_library(paddlify_arguments STATIC cli/arguments.cpp cli/log.cpp)
+target_compile_options(paddlify_arguments PRIVATE -O0)
 # spdlog and fmt are used as headers alone, so the installed binary needs neither shared library.
-target_compile_definitions(paddlify PRIVATE FMT_HEADER_ONLY)
-target_link_libraries(paddlify PRIVATE paddlify_docs CLI11::CLI11 spdlog::spdlog_header_only)
+target_compile_definitions(paddlify_arguments PRIVATE FMT_HEADER_ONLY)
+target_link_libraries(paddlify_arguments PRIVATE paddlify_converter CLI11::CLI11 spdlog::spdlog_header_only)
+
+add_executable(paddlify cli/completion_command.cpp cli/convert_command.cpp cli/installation.cpp cli/lookup_command.cpp
+  cli/main.cpp cli/paconvert.cpp cli/settings.cpp cli/terminal.cpp)
+target_link_libraries(paddlify PRIVATE paddlify_docs paddlify_converter paddlify_arguments)
 target_link_options(paddlify PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
-# These two run once and are slow to optimise.
-set_source_files_properties(cli/arguments.cpp cli/log.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(NOT SKBUILD)
-  set_source_files_properties(cli/installation.cpp PROPERTIES
-    COMPILE_DEFINITIONS PADDLIFY_CHECKOUT="${PROJECT_SOURCE_DIR}")
+  target_compile_definitions(paddlify PRIVATE PADDLIFY_CHECKOUT="${PROJECT_SOURCE_DIR}")
 endif()

@@ -21,14 +21,14 @@ case $1 in
   install)
     ((EUID == 0)) && sudo=() || sudo=(sudo)
     "${sudo[@]}" apt-get update -qq
-    "${sudo[@]}" apt-get install -y -qq g++ nlohmann-json3-dev libcli11-dev libspdlog-dev zlib1g-dev libssl-dev
+    "${sudo[@]}" apt-get install -y -qq g++ nlohmann-json3-dev libcli11-dev libspdlog-dev libtomlplusplus-dev zlib1g-dev libssl-dev
     "$INPUT_TORCH_PYTHON" -m venv "$home"
     "$home/bin/python" -m pip install --quiet "${checkout}[cpu]" pytest
     ;;
   convert)
     split_words options "${INPUT_CONVERT_OPTIONS:-}"
     status=0
-    "$home/bin/paddlify" convert "$INPUT_SOURCE" -o "$output" --python "$INPUT_TORCH_PYTHON" \
+    "$home/bin/paddlify" convert "$INPUT_SOURCE" -o "$output" --no-respect-gitignore --python "$INPUT_TORCH_PYTHON" \
       ${INPUT_WITH:+--with "$INPUT_WITH"} "${options[@]}" || status=$?
     # Manual work raises only where it is reached, and the check will show whether it is.
     ((status <= 1)) || exit "$status"

@@ -24,7 +24,7 @@ need_packages() {
 }
 
 need_build_tools() {
-  need_packages ca-certificates git g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libspdlog-dev \
+  need_packages ca-certificates git g++ cmake ninja-build nlohmann-json3-dev libcli11-dev libspdlog-dev libtomlplusplus-dev \
     zlib1g-dev libssl-dev
   if ! uv --version >/dev/null 2>&1; then
     need_packages python3-venv

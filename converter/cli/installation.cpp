@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "project/source_tree.h"
+#include "system/paths.h"
 #include "text/strings.h"
 
 namespace paddlify {

@@ -3,7 +3,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/ansicolor_sink.h>
 
-#include "text/strings.h"
+#include "text/escapes.h"
 
 namespace paddlify {
 namespace {
@@ -22,6 +22,11 @@ spdlog::logger progress_logger = make_logger("%n: %v (%o ms)");
 void log_error(std::string_view message) {
   const std::string text = printable(message);
   make_logger("%n: %^%l%$: %v").log(spdlog::level::err, spdlog::string_view_t(text));
+}
+
+void log_note(std::string_view message) {
+  const std::string text = printable(message);
+  make_logger("%n: %v").log(spdlog::level::info, spdlog::string_view_t(text));
 }
 
 void log_progress(std::string_view message) {

@@ -6,6 +6,7 @@
 namespace paddlify {
 
 void log_error(std::string_view message);
+void log_note(std::string_view message);
 // With the time since the previous message.
 void log_progress(std::string_view message);
 

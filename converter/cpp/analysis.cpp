@@ -4,8 +4,8 @@
 #include <array>
 
 #include "cpp/include_graph.h"
-#include "project/files.h"
-#include "project/source_tree.h"
+#include "system/files.h"
+#include "system/threads.h"
 
 namespace paddlify::cpp {
 namespace {

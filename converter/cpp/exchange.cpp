@@ -17,11 +17,12 @@ void from_json(const nlohmann::json& json, Code& code) {
   }
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, code, range, message, subject)
+
 namespace cpp {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, files, rule_files, flags, torch_folders, python_folder, cuda_home,
                                    compile_commands, scratch_folder, jobs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, code, offset, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileResult, uses_torch, edits, findings, uses)
 
 namespace {

@@ -1,13 +1,11 @@
 // What `paddlify` asks of `paddlify-cpp`, and what comes back. Both ends are of one release.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "rules/outcome.h"
-#include "text/edits.h"
+#include "rules/translation.h"
 
 namespace paddlify::cpp {
 
@@ -21,17 +19,8 @@ struct Job {
   unsigned jobs = 1;
 };
 
-struct Finding {
-  Code code;
-  Offset offset = 0;
-  std::string message;
-};
-
-struct FileResult {
+struct FileResult : Translation {
   bool uses_torch = false;
-  std::vector<Edit> edits;
-  std::vector<Finding> findings;
-  std::map<std::string, OutcomeCounts, std::less<>> uses;
 };
 
 // The encoding keeps any bytes, as paths and source text need.

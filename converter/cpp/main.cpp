@@ -4,9 +4,10 @@
 #include "cpp/analysis.h"
 #include "cpp/include_graph.h"
 #include "cpp/rewrite.h"
-#include "project/files.h"
 #include "rules/rule_loader.h"
 #include "rules/rule_set.h"
+#include "system/files.h"
+#include "system/threads.h"
 
 namespace paddlify::cpp {
 namespace {

@@ -127,11 +127,13 @@ class Rewriter {
 
   void count(const std::string& name, size_t at) {
     const Outcome outcome = rules_.outcome(name);
-    result_.uses[name].add(outcome);
+    result_.count(name, outcome);
     if (outcome != Outcome::Manual) return;
     const Note* reason = rules_.note_in(rules_.manual_reasons, name);
-    result_.findings.push_back({code::kUnsupportedName, tokens_[at].begin,
-                                concat({name, " is not supported", reason != nullptr ? ": " + reason->english : ""})});
+    result_.findings.push_back({code::kUnsupportedName,
+                                {tokens_[at].begin, tokens_[at].end()},
+                                concat({name, " is not supported", reason != nullptr ? ": " + reason->english : ""}),
+                                name});
     while (is_one_of(text(at - 1), {"::"}) && !continues_name(at - 1)) --at;
     if (!is_in_kernel(at))
       insert(tokens_[at].begin, concat({"/* paddlify[", code::kUnsupportedName.id, "] */ "}), name);
@@ -179,7 +181,8 @@ class Rewriter {
       return;
     has_own_threads_ = true;
     result_.findings.push_back(
-        {code::kOwnThreads, tokens_[at].begin,
+        {code::kOwnThreads,
+         {tokens_[at].begin, tokens_[at].end()},
          "if these threads run tensor operations, the function that waits for them must release the GIL"});
   }
 
@@ -189,7 +192,8 @@ class Rewriter {
     const std::string others =
         problems.size() == 1 ? "" : concat({", nor at ", std::to_string(problems.size() - 1), " more"});
     result_.findings.push_back(
-        {code::kUnresolved, problems.begin()->first,
+        {code::kUnresolved,
+         {problems.begin()->first, problems.begin()->first},
          concat({"names were not resolved here", others, ", and went by their spelling: ", problems.begin()->second})});
   }
 

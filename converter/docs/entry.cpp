@@ -39,12 +39,6 @@ void add_once(Texts& texts, std::string text) {
   if (std::find(texts.begin(), texts.end(), text) == texts.end()) texts.push_back(std::move(text));
 }
 
-std::string joined(const Texts& texts, std::string_view separator = ", ") {
-  std::string result;
-  for (const std::string& text : texts) result += concat({result.empty() ? "" : separator, text});
-  return result;
-}
-
 Texts keywords_of(const Texts& signatures) {
   Texts names;
   for (const std::string& signature : signatures) {

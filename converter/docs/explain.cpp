@@ -5,6 +5,7 @@
 
 #include "docs/cpp_reference.h"
 #include "docs/embedded_files.h"
+#include "text/escapes.h"
 
 namespace paddlify {
 namespace {

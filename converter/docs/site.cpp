@@ -5,6 +5,7 @@
 #include "docs/cpp_reference.h"
 #include "docs/embedded_files.h"
 #include "docs/entry.h"
+#include "text/escapes.h"
 
 namespace paddlify {
 namespace {
@@ -25,32 +26,12 @@ struct Family {
   OutcomeCounts counts;
 };
 
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    if (c == '&') {
-      result += "&amp;";
-    } else if (c == '<') {
-      result += "&lt;";
-    } else if (c == '>') {
-      result += "&gt;";
-    } else if (c == '"') {
-      result += "&quot;";
-    } else if (c >= 0 && c < ' ' && !is_space(c)) {
-      result += printable({&c, 1});
-    } else {
-      result += c;
-    }
-  }
-  return result;
-}
-
 std::string element(std::string_view tag, std::string_view text) {
-  return concat({"<", tag, ">", escaped(text), "</", tag, ">"});
+  return concat({"<", tag, ">", markup_escaped(text), "</", tag, ">"});
 }
 
 std::string link(std::string_view target, std::string_view text) {
-  return concat({"<a href=\"", escaped(target), "\">", escaped(text), "</a>"});
+  return concat({"<a href=\"", markup_escaped(target), "\">", markup_escaped(text), "</a>"});
 }
 
 std::string_view class_of(Outcome outcome) { return kOutcomeNames[static_cast<size_t>(outcome)]; }
@@ -111,9 +92,10 @@ class Pages {
                 "<link rel=icon href=\"data:,\"><link rel=stylesheet href=site.css>",
                 "<script defer src=names.js></script><script defer src=search.js></script>\n"});
     text += concat({"<header>", link(file_of(kIndex), "paddlify"), "<input id=search type=search autocomplete=off",
-                    " aria-label=\"", prompt, "\" placeholder=\"", prompt, "\"><a id=language href=\"", escaped(name),
-                    say(".zh.html\" lang=zh-CN>中文", ".html\" lang=en>English"), "</a><ul id=results data-suffix=",
-                    file_of(""), " data-none=\"", say("No such name.", "没有这个名字。"), "\""});
+                    " aria-label=\"", prompt, "\" placeholder=\"", prompt, "\"><a id=language href=\"",
+                    markup_escaped(name), say(".zh.html\" lang=zh-CN>中文", ".html\" lang=en>English"),
+                    "</a><ul id=results data-suffix=", file_of(""), " data-none=\"",
+                    say("No such name.", "没有这个名字。"), "\""});
     for (const Outcome outcome : kOutcomes) text += concat({" data-", class_of(outcome), "=", say(outcome)});
     text += "></ul></header>\n<nav>";
     for (const Family& family : families_) {
@@ -126,18 +108,18 @@ class Pages {
   static std::string rows(const std::vector<Fact>& facts) {
     std::string text;
     for (const Fact& fact : facts) {
-      text += "<dt>" + escaped(fact.label);
+      text += "<dt>" + markup_escaped(fact.label);
       for (const Line& line : fact.lines) {
         text += concat({"<dd>", line.code.empty() ? "" : element("code", line.code),
-                        line.code.empty() || line.prose.empty() ? "" : " ", escaped(line.prose)});
+                        line.code.empty() || line.prose.empty() ? "" : " ", markup_escaped(line.prose)});
       }
     }
     return text;
   }
 
   std::string entry(const Item& item) const {
-    return concat({"<h2 id=\"", escaped(item.name), "\">", escaped(item.name), " ", badge(item.outcome), "</h2><dl>",
-                   rows(facts_about(catalog_, item.name, say)), "<dt>", say("Before, after", "转换前后"),
+    return concat({"<h2 id=\"", markup_escaped(item.name), "\">", markup_escaped(item.name), " ", badge(item.outcome),
+                   "</h2><dl>", rows(facts_about(catalog_, item.name, say)), "<dt>", say("Before, after", "转换前后"),
                    "<dd class=pair>", element("pre", trim(item.example.before)),
                    element("pre", trim(item.example.after)), "</dl>\n"});
   }
@@ -164,8 +146,8 @@ class Pages {
           concat({"<tr><th>", link(file_of(family.name), title_of(family)), count_cells(family.counts)});
       if (is_listed) listed += family.counts;
     }
-    return concat({text, "<tr class=total><th>torch ", escaped(catalog_.torch_version()), count_cells(listed), unlisted,
-                   "</table>\n"});
+    return concat({text, "<tr class=total><th>torch ", markup_escaped(catalog_.torch_version()), count_cells(listed),
+                   unlisted, "</table>\n"});
   }
 
   std::string index() const {
@@ -179,7 +161,7 @@ class Pages {
             "没有实现。条目中会说明原因和替代做法。")};
     std::string text = "<dl>";
     for (size_t at = 0; at < kOutcomes.size(); ++at) {
-      text += concat({"<dt>", badge(kOutcomes[at]), "<dd>", escaped(meanings[at])});
+      text += concat({"<dt>", badge(kOutcomes[at]), "<dd>", markup_escaped(meanings[at])});
     }
     text += "</dl>\n" + count_table();
     text += element("p", say("Each example is the converter's real output. In a rule, $name stands for an argument. "

@@ -2,17 +2,12 @@
 #include <unistd.h>
 
 #include "docs/site.h"
-#include "project/source_tree.h"
+#include "system/files.h"
 
 namespace paddlify {
 namespace {
 
 std::string path_of(std::string_view folder, std::string_view file) { return concat({folder, "/", file}); }
-
-bool exists(const std::string& path) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) == 0;
-}
 
 bool is_ours(const std::string& folder, const std::string& file) {
   const std::string path = path_of(folder, file);
@@ -24,13 +19,6 @@ bool is_ours(const std::string& folder, const std::string& file) {
 // Ours are only ever of these kinds, so other files are not even opened.
 bool is_obsolete(const std::string& folder, const std::string& file, const Site& site) {
   return !site.contains(file) && is_one_of(last_part(file), {"html", "css", "js"}) && is_ours(folder, file);
-}
-
-void make_folders(const std::string& path) {
-  if (path.empty() || is_folder(path)) return;
-  if (exists(path)) throw UserError(concat({path, " exists and is not a folder"}));
-  make_folders(std::string(parent_of(path, '/')));
-  if (mkdir(path.c_str(), 0755) != 0 && !is_folder(path)) throw_system_error("create", path);
 }
 
 }  // namespace

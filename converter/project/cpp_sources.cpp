@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 
 #include "cpp/exchange.h"
-#include "project/processes.h"
-#include "project/source_tree.h"
+#include "formats/converters.h"
+#include "python/limits.h"
+#include "system/processes.h"
+#include "system/threads.h"
 #include "text/strings.h"
 
 namespace paddlify {
@@ -26,23 +27,6 @@ torch = util.find_spec("torch")
 folders = [sysconfig.get_path("include"), *(each + "/include" for each in torch and torch.submodule_search_locations or ())]
 sys.stdout.buffer.write(b"\0".join(map(os.fsencode, ["", *folders, ""])))
 )python";
-
-class ScratchFolder {
- public:
-  ScratchFolder() {
-    const char* chosen = std::getenv("TMPDIR");
-    path = concat({chosen != nullptr && *chosen != '\0' ? chosen : "/tmp", "/paddlify-XXXXXX"});
-    if (mkdtemp(path.data()) == nullptr) throw_system_error("create", path);
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  std::string path;
-};
 
 // Only a first look, to spare most projects the front end. That decides for itself.
 bool may_include_torch(const EditedFile& file) {
@@ -114,36 +98,30 @@ cpp::Job job_for(const std::vector<EditedFile>& files, const Request& request) {
 
 Finished run_front_end(cpp::Job job, const std::string& program) {
   const ScratchFolder scratch;
-  job.scratch_folder = scratch.path;
-  write_entry(scratch.path + "/job", {.content = cpp::encode(job)});
-  Finished finished = run_program({program, "convert", scratch.path + "/job"});
+  job.scratch_folder = scratch.path();
+  write_entry(scratch.path() + "/job", {.content = cpp::encode(job)});
+  Finished finished = run_program({program, "convert", scratch.path() + "/job"});
   if (finished.exit_code == 2) throw UserError(std::string(trim(finished.output)));
   return finished;
 }
 
-void report_whole(EditedFile& file, Code code, std::string message) {
-  file.diagnostics.push_back({code, *file.path, std::move(message), 0, 0, file.entry->package});
+// A header that large holds a table, such as a model's weights.
+void read_source(EditedFile& file) {
+  if (file.entry->size <= limit::kSourceBytes) return file.read();
+  if (file_contains(file.entry->origin, {"<torch/", "<ATen/"})) {
+    file.report(code::kOverLimit, "larger than the limit of 32 MiB; the file is copied unchanged");
+  }
 }
 
-}  // namespace
-
-bool is_cpp_file(std::string_view path) {
-  const auto name = last_part(path, '/');
-  return contains(name, ".") && is_one_of(last_part(name), {"cpp", "cc", "cxx", "c++", "C", "cu", "h", "hpp", "hh",
-                                                            "hxx", "cuh", "inl", "inc", "ipp", "tpp", "tcc"});
-}
-
-std::vector<EditedFile> convert_cpp_files(std::vector<EditedFile> files, const Request& request) {
-  const std::string vendored = drop_vendored_torch(files);
-  parallel_for(files.size(), request.jobs, [&](size_t at) { files[at].source = read_file(files[at].entry->origin); });
+std::vector<EditedFile> convert_sources(std::vector<EditedFile> files, const std::string& vendored,
+                                        const Request& request) {
   if (std::none_of(files.begin(), files.end(), may_include_torch)) return {};
   if (access(request.cpp_front_end.c_str(), X_OK) != 0) {
     std::erase_if(files, [](const EditedFile& file) {
       return !may_include_torch(file) && !contains(file.source, "at::") && !contains(file.source, "torch::");
     });
     for (EditedFile& file : files) {
-      report_whole(file, code::kNoFrontEnd,
-                   "uses torch, and is copied unchanged: this paddlify was built without LLVM");
+      file.report(code::kNoFrontEnd, "uses torch, and is copied unchanged: this paddlify was built without LLVM");
     }
     return files;
   }
@@ -164,20 +142,30 @@ std::vector<EditedFile> convert_cpp_files(std::vector<EditedFile> files, const R
   for (size_t at = 0; at < files.size(); ++at) {
     if (!results.at(at).uses_torch) continue;
     EditedFile& file = converted.emplace_back(std::move(files[at]));
-    const LineIndex lines(file.source);
-    for (cpp::Finding& finding : results[at].findings)
-      file.report(finding.code, lines, finding.offset, std::move(finding.message));
-    file.uses = std::move(results[at].uses);
-    file.apply(std::move(results[at].edits));
+    file.take(obeying_comments(file.source, std::move(results[at])));
     if (clang_failed)
-      report_whole(file, code::kUnresolved, "Clang stopped while reading the project, so names went by their spelling");
+      file.report(code::kUnresolved, "Clang stopped while reading the project, so names went by their spelling");
   }
   if (!has_headers && !converted.empty()) {
-    report_whole(
-        converted.front(), code::kNoTorchHeaders,
+    converted.front().report(
+        code::kNoTorchHeaders,
         concat({"torch's headers were not found, so C++ went by its spelling alone and was not checked. Run `",
                 request.python, " -m pip install torch`, or name an environment that has torch with --python"}));
   }
+  return converted;
+}
+
+}  // namespace
+
+std::vector<EditedFile> convert_cpp_files(std::vector<EditedFile> files, const Request& request) {
+  const std::string vendored = drop_vendored_torch(files);
+  parallel_for(files.size(), request.jobs, [&](size_t at) { read_source(files[at]); });
+  std::vector<EditedFile> refused;
+  std::copy_if(files.begin(), files.end(), std::back_inserter(refused),
+               [](const auto& file) { return !file.diagnostics.empty(); });
+  std::erase_if(files, [](const EditedFile& file) { return !file.entry->is_source; });
+  std::vector<EditedFile> converted = convert_sources(std::move(files), vendored, request);
+  converted.insert(converted.end(), refused.begin(), refused.end());
   return converted;
 }
 

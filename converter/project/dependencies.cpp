@@ -3,8 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "project/processes.h"
+#include "project/file_kinds.h"
 #include "project/source_tree.h"
+#include "system/processes.h"
 #include "text/strings.h"
 
 namespace paddlify {
@@ -56,7 +57,7 @@ std::string locator_request(const std::vector<std::string>& names, const Project
 }
 
 std::string run_locator(const std::string& python, const std::string& request) {
-  const Finished finished = run_program({python, "-B", "-c", std::string(locator_files().front().json), request});
+  const Finished finished = run_program({python, "-B", "-c", std::string(locator_files().front().content), request});
   if (finished.exit_code != 0 || !contains(finished.output, "ready=")) {
     throw UserError(python + " could not look for the --with packages; --python must name Python 3.8 or later");
   }
@@ -79,7 +80,7 @@ void add_module(const std::string& path, const std::string& module, Tree& tree, 
   bool keeps_extension = false;
   for (auto& [name, entry] : own) {
     if (links_libtorch(name, entry)) {
-      diagnostics.push_back({code::kCompiledExtension, name, "left out: compiled against libtorch", 0, 0, module});
+      diagnostics.push_back({code::kCompiledExtension, name, "left out: compiled against libtorch", module});
       continue;
     }
     keeps_extension |= name.ends_with(".so");
@@ -93,12 +94,8 @@ void add_module(const std::string& path, const std::string& module, Tree& tree, 
 }  // namespace
 
 bool links_libtorch(const std::string& path, const Entry& entry) {
-  if (entry.type != Entry::Type::File ||
-      !(path.ends_with(".so") || path.ends_with(".dylib") || path.ends_with(".pyd"))) {
-    return false;
-  }
-  const std::string content = read_file(entry.origin);
-  return contains(content, "libtorch") || contains(content, "libc10") || contains(content, "torch_cpu.dll");
+  return kind_of(path, entry) == FileKind::Library &&
+         file_contains(entry.origin, {"libtorch", "libc10", "torch_cpu.dll"});
 }
 
 std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, const ProjectModules& project,

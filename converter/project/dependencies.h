@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "project/files.h"
+#include "output/tree.h"
 #include "python/project_index.h"
 #include "report/report.h"
-#include "rules/rule_loader.h"
+#include "text/embedded_file.h"
 
 namespace paddlify {
 
@@ -29,7 +29,7 @@ std::vector<Dependency> add_dependencies(const std::vector<std::string>& names, 
                                          std::vector<Diagnostic>& diagnostics);
 
 // locate_packages.py, compiled in by cmake/EmbedFiles.cmake.
-std::vector<RuleFile> locator_files();
+std::vector<EmbeddedFile> locator_files();
 
 // True for a compiled extension that needs torch's shared libraries.
 bool links_libtorch(const std::string& path, const Entry& entry);

@@ -2,19 +2,34 @@
 
 namespace paddlify {
 
-void EditedFile::report(Code code, const LineIndex& lines, Offset offset, std::string message) {
-  diagnostics.push_back(
-      {code, *path, std::move(message), lines.line_of(offset), lines.column_of(offset), entry->package});
+void EditedFile::read() {
+  source = read_file(entry->origin);
+  entry->is_source = true;
 }
 
-void EditedFile::apply(std::vector<Edit> changes) {
-  if (changes.empty()) return;
+void EditedFile::report(Code code, std::string message) {
+  diagnostics.push_back({code, *path, std::move(message), entry->package});
+}
+
+void EditedFile::take(Translation translation) {
+  uses = std::move(translation.uses);
   try {
-    const std::string& text = entry->content.emplace(apply_edits(source, changes));
-    edits = map_edits(source, text, changes);
+    if (!translation.edits.empty()) {
+      edits = map_edits(source, entry->content.emplace(apply_edits(source, translation.edits)), translation.edits);
+    }
   } catch (const EditConflict& conflict) {
-    report(code::kInternalError, LineIndex(source), conflict.offset,
-           "two edits overlap, which is a bug in paddlify; the file is copied unchanged");
+    translation.findings.push_back({code::kInternalError,
+                                    {conflict.offset, conflict.offset},
+                                    "two edits overlap, which is a bug in paddlify; the file is copied unchanged"});
+  }
+  if (translation.findings.empty()) return;
+  const Locator locator(source);
+  for (Finding& finding : translation.findings) {
+    // No range means the whole file, unless parsing failed at its first byte.
+    const bool has_place = finding.range.end > 0 || finding.code.id == code::kSyntaxError.id;
+    diagnostics.push_back({finding.code, *path, locator.shown(finding.message), entry->package,
+                           locator.shown(finding.subject), has_place ? locator.place_of(finding.range) : Place{},
+                           std::move(finding.in_cell)});
   }
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "project/files.h"
+#include "output/tree.h"
 #include "python/project_index.h"
 
 namespace paddlify {

@@ -3,13 +3,16 @@
 
 #include <string>
 
-#include "project/files.h"
+#include "output/tree.h"
 
 namespace paddlify {
 
-// `runtime` is the package's folder. Both throw UserError if it is not.
+// `runtime` is the package's folder. These two throw UserError if it is not.
 void add_unpacked_runtime(const std::string& runtime, Tree& tree);
-// Returns the wheel's path in the tree. Equal runtimes give equal bytes.
-std::string add_runtime_wheel(const std::string& runtime, unsigned jobs, Tree& tree);
+// Equal runtimes give equal bytes.
+std::string runtime_wheel(const std::string& runtime, unsigned jobs);
+
+// In the output.
+std::string runtime_wheel_path();
 
 }  // namespace paddlify

@@ -1,6 +1,5 @@
 #include "project/source_tree.h"
 
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+Entry entry_for(Entry::Type type, const struct stat& status, std::string origin, const WalkOptions& options) {
+  return {type,         status.st_mode & 0777U, std::move(origin),
+          std::nullopt, options.package,        static_cast<uint64_t>(status.st_size)};
+}
+
 class Walker {
  public:
   Walker(std::string root, const WalkOptions& options, Tree& tree, std::vector<Diagnostic>& diagnostics)
@@ -24,7 +28,7 @@ class Walker {
       const std::string path = std::move(pending.back());
       pending.pop_back();
       try {
-        if (is_excluded(path) || !visit(path)) continue;
+        if (!visit(path)) continue;
         for (const std::string& name : list_folder(on_disk(path))) pending.push_back(join_name(path, name, '/'));
       } catch (const UserError& error) {
         report(code::kUnreadable, path, error.what());
@@ -37,22 +41,11 @@ class Walker {
   std::string in_tree(std::string_view path) const { return join_name(options_.prefix, path, '/'); }
 
   void report(Code code, std::string_view path, std::string message) {
-    diagnostics_.push_back({code, in_tree(path), std::move(message), 0, 0, options_.package});
+    diagnostics_.push_back({code, in_tree(path), std::move(message), options_.package});
   }
 
   void add(std::string_view path, Entry::Type type, const struct stat& status, std::string origin) {
-    tree_[in_tree(path)] = {type, status.st_mode & 0777U, std::move(origin), std::nullopt, options_.package};
-  }
-
-  // A pattern matches a name at any depth, or a path from the root.
-  bool is_excluded(const std::string& path) const {
-    const std::string name(last_part(path, '/'));
-    return std::any_of(options_.excludes.begin(), options_.excludes.end(), [&](std::string pattern) {
-      if (pattern.starts_with("./")) pattern.erase(0, 2);
-      if (pattern.ends_with('/')) pattern.pop_back();
-      if (pattern.starts_with("**/") && fnmatch(pattern.c_str() + 3, path.c_str(), 0) == 0) return true;
-      return fnmatch(pattern.c_str(), path.c_str(), 0) == 0 || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-    });
+    tree_[in_tree(path)] = entry_for(type, status, std::move(origin), options_);
   }
 
   // Returns true for a folder whose contents belong in the tree.
@@ -61,6 +54,9 @@ class Walker {
     struct stat status {};
     if (lstat(origin.c_str(), &status) != 0) throw_system_error("read", origin);
     if (last_part(path, '/') == "__pycache__" || origin == options_.output) return false;
+    // The input may itself be an output, whose records are about that folder alone.
+    if (is_one_of(path, {kManifestPath, kBaseFolder, kStagingFolder})) return false;
+    if (options_.leaves_out && options_.leaves_out(path, S_ISDIR(status.st_mode))) return false;
     if (const char* reason = reason_to_skip(origin, status)) {
       report(code::kSkipped, path, concat({"left out: ", reason}));
       return false;
@@ -69,7 +65,8 @@ class Walker {
       add(path, Entry::Type::Link, status, link_target(path));
       return false;
     }
-    if (stat(origin.c_str(), &status) != 0 || access(origin.c_str(), R_OK) != 0) throw_system_error("read", origin);
+    if ((S_ISLNK(status.st_mode) && stat(origin.c_str(), &status) != 0) || access(origin.c_str(), R_OK) != 0)
+      throw_system_error("read", origin);
     add(path, S_ISDIR(status.st_mode) ? Entry::Type::Folder : Entry::Type::File, status, origin);
     return S_ISDIR(status.st_mode);
   }
@@ -122,36 +119,7 @@ void add_source_tree(const std::string& root, const WalkOptions& options, Tree& 
   struct stat status {};
   if (stat(root.c_str(), &status) != 0 || access(root.c_str(), R_OK) != 0) throw_system_error("read", root);
   if (!S_ISREG(status.st_mode)) throw UserError(root + " is neither a folder nor a regular file");
-  tree[join_name(options.prefix, last_part(root, '/'), '/')] = {Entry::Type::File, status.st_mode & 0777U, root,
-                                                                std::nullopt, options.package};
-}
-
-std::string real_path(const std::string& path) {
-  std::error_code error;
-  fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
-  if (error) resolved = fs::absolute(path).lexically_normal();
-  return resolved.has_filename() ? resolved : resolved.parent_path();
-}
-
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
-bool is_file(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
-std::vector<std::string> list_folder(const std::string& path) {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator item(path, error); !error && item != fs::directory_iterator(); item.increment(error)) {
-    names.push_back(item->path().filename());
-  }
-  if (error) throw UserError(concat({"cannot read ", path, ": ", error.message()}));
-  std::sort(names.begin(), names.end());
-  return names;
+  tree[join_name(options.prefix, last_part(root, '/'), '/')] = entry_for(Entry::Type::File, status, root, options);
 }
 
 }  // namespace paddlify

@@ -61,11 +61,11 @@ void rewrite_missing(FileContext& file, const ExternalChain& chain, const Suppor
     }
     if (!chain.is_optional) defer_decorator(file, chain);
   } else if (support.name == chain.path && is_target(chain.top)) {
-    file.out.report(code::kUnknownAttributeSet, chain.top, "the runtime does not read " + chain.path);
+    file.out.report(code::kUnknownAttributeSet, chain.top, chain.path, "the runtime does not read " + chain.path);
   } else if (file.index.is_assigned(support.name)) {
     file.out.count(support.name, Outcome::Runtime);
   } else if (is_guarded_against(chain.top, {"AttributeError"}) || is_behind_probe(file, chain.top, support.name)) {
-    file.out.report(code::kGuardedName, chain.top, message + "; the fallback will run");
+    file.out.report(code::kGuardedName, chain.top, chain.path, message + "; the fallback will run");
   } else {
     file.out.manual(code::kUnsupportedName, chain.top, chain.path, message);
     // A catch-all handler expects the lookup itself to fail.
@@ -81,7 +81,7 @@ bool has_unknown_keyword(FileContext& file, const ExternalChain& chain, const Su
     if (!argument.is(Syntax::Keyword) || file.rules.accepts_keyword(*support.parameters, keyword)) continue;
     const std::string message = concat({chain.path, " does not support the argument '", keyword, "'"});
     if (is_guarded_against(argument, {"TypeError"})) {
-      file.out.report(code::kGuardedName, argument, message + "; the fallback will run");
+      file.out.report(code::kGuardedName, argument, chain.path, message + "; the fallback will run");
       return false;
     }
     file.out.manual(code::kUnsupportedArguments, argument, chain.path, message);

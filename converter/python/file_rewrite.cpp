@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/strings.h"
+#include "rules/directives.h"
 
 namespace paddlify {
 
@@ -10,19 +10,13 @@ void FileRewrite::replace(ByteRange range, std::string text, std::string_view ru
   result_.edits.push_back({range, std::move(text), std::string(rule), layer});
 }
 
-void FileRewrite::count(std::string_view name, Outcome outcome) {
-  auto entry = result_.uses.find(name);
-  if (entry == result_.uses.end()) entry = result_.uses.emplace(name, OutcomeCounts{}).first;
-  entry->second.add(outcome);
-}
-
-void FileRewrite::report(Code code, Node node, std::string message) {
-  result_.findings.push_back({code, node.begin(), std::move(message)});
+void FileRewrite::report(Code code, Node node, std::string_view subject, std::string message) {
+  result_.findings.push_back({code, node.range(), std::move(message), std::string(subject)});
 }
 
 void FileRewrite::manual(Code code, Node node, std::string_view name, std::string message) {
   count(name, Outcome::Manual);
-  report(code, node, std::move(message));
+  report(code, node, name, std::move(message));
   // A line that has a comment of its own keeps it as it is; ours goes above.
   // An import may be rewritten as a whole, so there the comment waits for its end.
   const auto end = line_end(node.parent().is(Syntax::ImportFrom) ? node.parent().end() : node.begin());
@@ -86,8 +80,9 @@ void FileRewrite::add_comments() {
 Translation FileRewrite::finish() && {
   keep_debug_field_labels();
   add_comments();
-  std::stable_sort(result_.findings.begin(), result_.findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.offset < b.offset; });
+  for (const ByteRange comment : tree_.layout().unknown_directives) {
+    result_.findings.push_back({code::kUnknownDirective, comment, std::string(kUnknownDirectiveMessage)});
+  }
   return std::move(result_);
 }
 

@@ -8,22 +8,9 @@
 #include <vector>
 
 #include "python/syntax_tree.h"
-#include "rules/outcome.h"
-#include "text/edits.h"
+#include "rules/translation.h"
 
 namespace paddlify {
-
-struct Finding {
-  Code code;
-  Offset offset = 0;
-  std::string message;
-};
-
-struct Translation {
-  std::vector<Edit> edits;
-  std::vector<Finding> findings;
-  std::map<std::string, OutcomeCounts, std::less<>> uses;  // By torch name.
-};
 
 class FileRewrite {
  public:
@@ -34,8 +21,8 @@ class FileRewrite {
     replace({offset, offset}, std::move(text), rule, layer);
   }
 
-  void count(std::string_view name, Outcome outcome);
-  void report(Code code, Node node, std::string message);
+  void count(std::string_view name, Outcome outcome) { result_.count(name, outcome); }
+  void report(Code code, Node node, std::string_view subject, std::string message);
   // Counts, reports and comments on a use that needs a human.
   void manual(Code code, Node node, std::string_view name, std::string message);
 

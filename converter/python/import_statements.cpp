@@ -2,6 +2,7 @@
 #include <span>
 
 #include "python/passes.h"
+#include "rules/names_in_text.h"
 
 namespace paddlify {
 namespace {
@@ -32,7 +33,8 @@ bool needs_placeholder(FileContext& file, const ImportItem& item) {
   if (support.level != Support::Level::Missing || is_in_unused_fallback(file, item)) return false;
   const bool module_is_missing = support.name.size() <= item.module.size();
   if (is_optional_import(item.node, module_is_missing)) {
-    file.out.report(code::kGuardedName, item.node, file.rules.unsupported_message(path) + "; the fallback will run");
+    file.out.report(code::kGuardedName, item.node, path,
+                    file.rules.unsupported_message(path) + "; the fallback will run");
     return false;
   }
   // A rule can serve the name where it is called.
@@ -173,12 +175,13 @@ void rewrite_from_import(FileContext& file, Items items) {
 void report_packages_that_need_torch(FileContext& file) {
   StringSet reported;
   for (const ImportItem& item : file.module.scopes.imports()) {
+    if (file.module.skips(item.node)) continue;
     const std::string path = item.path();
     const auto package = file.rules.package_needing_torch(path);
     if (item.level != 0 || package.empty() || file.rules.support(path).level != Support::Level::Foreign) continue;
     if (file.index.holds_package(file.module, package) || !reported.emplace(package).second) continue;
     file.out.report(is_optional_import(item.node, true) ? code::kOptionalNeedsTorch : code::kNeedsTorch, item.node,
-                    concat({package, " needs torch; convert it too, using --with ", package}));
+                    package, needs_torch_message(package));
   }
 }
 
@@ -189,10 +192,9 @@ void rewrite_imports(FileContext& file) {
   while (!rest.empty()) {
     size_t count = 1;
     while (count < rest.size() && rest[count].statement() == rest.front().statement()) ++count;
-    if (rest.front().statement().is(Syntax::Import)) {
-      rewrite_plain_import(file, rest.first(count));
-    } else if (rest.front().level == 0) {
-      rewrite_from_import(file, rest.first(count));
+    if (rest.front().level == 0 && !file.module.skips(rest.front().node)) {
+      (rest.front().statement().is(Syntax::Import) ? rewrite_plain_import : rewrite_from_import)(file,
+                                                                                                 rest.first(count));
     }
     rest = rest.subspan(count);
   }

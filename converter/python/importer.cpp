@@ -68,6 +68,7 @@ bool Importer::may_rename(const Symbol& symbol) {
     return false;
   }
   if (symbol.scope.is(Syntax::Module)) return !index_.lends_torch(module_);
+  if (!module_.torch_in_annotations.empty()) return false;
   // A local `rt` would hide the global one from our own calls, even on paths that skip the import.
   const auto& users = need(kRuntimeModule).users;
   return std::none_of(users.begin(), users.end(),
@@ -88,6 +89,9 @@ void Importer::rename_torch() {
     if (renames && item->statement().parent().is(Syntax::Module) && !runtime_bound_at_) runtime_bound_at_ = range.end;
   }
   if (renamed.empty()) return;
+  for (const Offset at : module_.torch_in_annotations) {
+    out_.replace({at, at + static_cast<Offset>(kTorch.size())}, alias_of(kRuntimeModule), kTorch);
+  }
   for (uint32_t id = 1; id < module_.tree.size(); ++id) {
     const Node node = module_.tree.node(id);
     if (is_renamed(module_.scopes.referenced_by(node)) && !absorbed_.contains(id)) {

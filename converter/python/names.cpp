@@ -19,7 +19,7 @@ bool handles(Node clause, std::initializer_list<std::string_view> exceptions) {
   Node last = clause;
   for (const Node part : clause.children()) last = part;
   for (const Node statement : last.children()) last = statement;
-  return !(last.text().starts_with("raise") && last.is(Syntax::Other));
+  return !last.is(Syntax::Raise);
 }
 
 // Code for several Pythons binds one name to `importlib.metadata`, or else to its backport `importlib_metadata`.
@@ -158,6 +158,8 @@ Referent Names::find_module(const Module& importer, uint32_t level, std::string_
 }
 
 Referent Names::resolve_import(const Module& module, const ImportItem& item) {
+  // A skipped import gives the real thing, so its uses stay too.
+  if (module.skips(item.node)) return {};
   if (item.name.empty()) return find_module(module, 0, item.bound_path());
   return member(find_module(module, item.level, item.module), item.name);
 }
@@ -165,7 +167,7 @@ Referent Names::resolve_import(const Module& module, const ImportItem& item) {
 const Names::StarSource& Names::star_source(const Module& module, const ImportItem& star) {
   const auto [entry, added] = star_sources_.try_emplace(&star);
   StarSource& source = entry->second;
-  if (added) {
+  if (added && !module.skips(star.node)) {
     source.referent = find_module(module, star.level, star.module);
     if (source.referent.kind == Kind::Local) source.module = index_.module_at(source.referent.path);
   }

@@ -41,6 +41,9 @@ std::optional<std::string> placeholder(FileContext& file, Node at, std::string_v
 // probes.cpp: redirects the names that import machinery and package metadata are asked about.
 void rewrite_probe(FileContext& file, const ExternalChain& chain);
 
+// named_strings.cpp: converts or reports the torch names in strings that no other pass has dealt with.
+void rewrite_named_strings(const Module& module, const ProjectIndex& index, const RuleSet& rules, Translation& out);
+
 // rule_cases.cpp: applies the first case that fits to `name`, or to its call, and tells whether there was one.
 bool apply_rules(FileContext& file, const ExternalChain& chain, const std::vector<Rule>& rules);
 

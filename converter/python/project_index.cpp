@@ -44,11 +44,49 @@ bool is_in_type_position(Node string) {
   return node.is(Syntax::Annotation);
 }
 
+// True for a string in an annotation that surely stands for a type, as those in Literal[...] do not.
+bool is_quoted_type(Node string) {
+  bool is_annotation = false;
+  for (Node node = string.parent();
+       node.is(Syntax::Tuple, Syntax::List, Syntax::Binary, Syntax::Subscript, Syntax::Annotation, Syntax::GenericType,
+               Syntax::TypeArguments, Syntax::Union);
+       node = node.parent()) {
+    const bool is_generic = node.is(Syntax::Subscript, Syntax::GenericType);
+    if (is_generic && is_one_of(last_part(node.first_child().text()), {"Literal", "Annotated"})) return false;
+    is_annotation = node.is(Syntax::Annotation) && (node.field() == Field::Type || node.field() == Field::ReturnType);
+  }
+  return is_annotation && !contains_any(plain_string(string).value_or("'"), "\"'");
+}
+
+void note_quoted_type(Module& module, Node string) {
+  const ByteRange contents = string_contents(string);
+  const auto text = contents.of(module.tree.source());
+  for (size_t at = find_word(text, kTorch); at != std::string_view::npos; at = find_word(text, kTorch, at + 1)) {
+    const bool reads_variable = !text.substr(0, at).ends_with('.') && text.substr(at + kTorch.size()).starts_with('.');
+    if (reads_variable) module.torch_in_annotations.push_back(contents.begin + static_cast<Offset>(at));
+  }
+}
+
+// `except A, b:` is Python 3.14's tuple of classes, unless `b` is no name that the file knows.
+void check_handler(const Module& module, Node clause) {
+  const Node second = clause.first_child().next_sibling();
+  const Symbol* symbol = module.scopes.referenced_by(second);
+  if (symbol != nullptr && symbol->bindings.empty() && lower_case(second.text()) == second.text()) {
+    throw_python_2(clause.begin(), "a comma before the name of a caught exception");
+  }
+}
+
 void note_string(Module& module, Node string) {
   const auto text = string_contents(string).of(module.tree.source());
-  if (string.parent().is(Syntax::ExpressionStatement) || !contains_word(text, kTorch)) return;
+  if (string.parent().is(Syntax::ExpressionStatement) || !contains(text, kTorch)) return;
+  module.torch_strings.push_back(string);
+  if (!contains_word(text, kTorch)) return;
   module.mentions_torch_in_string |= is_within(text, kTorch);
-  module.evaluates_torch |= is_in_type_position(string);
+  if (is_quoted_type(string)) {
+    note_quoted_type(module, string);
+  } else {
+    module.evaluates_torch |= is_in_type_position(string);
+  }
   // mock.patch("pkg.model.torch.load") reaches the variable by its dotted name.
   if (const size_t at = text.find(".torch"); at != std::string_view::npos && is_dotted_name(text)) {
     module.borrows_torch_from.emplace_back(last_part(text.substr(0, at)));
@@ -96,11 +134,25 @@ Module::Module(std::string location, std::string_view source) : path(std::move(l
     const Node node = tree.node(id);
     if (node.is(Syntax::String)) note_string(*this, node);
     if (node.is(Syntax::Attribute)) note_attribute(*this, node);
+    if (node.is(Syntax::Except)) check_handler(*this, node);
   }
+  for (const ByteRange line : tree.layout().skipped) evaluates_torch |= contains_word(line.of(source), kTorch);
   const bool reads_namespace = uses_builtin(*this, "globals") || uses_builtin(*this, "locals") ||
                                uses_builtin(*this, "vars") || scopes.module_symbol("__all__") != nullptr;
   evaluates_torch |=
       uses_builtin(*this, "eval") || uses_builtin(*this, "exec") || (reads_namespace && mentions_torch_in_string);
+}
+
+bool Module::is_setup_script() const {
+  // Many a project has an ordinary module of this name.
+  return last_part(path, '/') == "setup.py" && (imports("setuptools") || imports("distutils") || imports("skbuild"));
+}
+
+bool Module::is_in_skipped_line(Offset offset) const {
+  const auto& lines = tree.layout().skipped;
+  const auto next =
+      std::partition_point(lines.begin(), lines.end(), [&](ByteRange line) { return line.end <= offset; });
+  return next != lines.end() && next->contains(offset);
 }
 
 bool Module::imports(std::string_view package) const {
@@ -137,7 +189,7 @@ void ProjectIndex::add(const Module& module, const RuleSet& rules) {
     return binding.form == Binding::Form::Import &&
            module.scopes.imports()[binding.import].statement().parent().is(Syntax::Module);
   };
-  const bool needs_torch = torch != nullptr || module.evaluates_torch;
+  const bool needs_torch = torch != nullptr || module.evaluates_torch || !module.torch_in_annotations.empty();
   const bool has_torch = torch != nullptr && std::any_of(torch->bindings.begin(), torch->bindings.end(), is_certain);
   torch_is_borrowed_ |= !module.stars.empty() && needs_torch && !has_torch;
   // The lender may itself have got the name by a star.
@@ -145,6 +197,7 @@ void ProjectIndex::add(const Module& module, const RuleSet& rules) {
 
   uses_torch_ |= module.mentions_torch_in_string && (uses_builtin(module, "__import__") || module.imports("importlib"));
   for (const ImportItem& item : module.scopes.imports()) {
+    if (module.skips(item.node)) continue;
     uses_torch_ = uses_torch_ || (item.level == 0 && (!rules.package_needing_torch(item.path()).empty() ||
                                                       rules.support(item.path()).level != Support::Level::Foreign));
   }

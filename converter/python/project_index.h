@@ -21,6 +21,10 @@ struct Module {
   Module(std::string location, std::string_view source);
 
   bool imports(std::string_view package) const;
+  bool is_setup_script() const;
+  // True where a comment asks to leave the code as it is.
+  bool skips(Node node) const { return !tree.layout().skipped.empty() && is_in_skipped_line(node.begin()); }
+  bool is_in_skipped_line(Offset offset) const;
 
   std::string path;
   SyntaxTree tree;
@@ -28,7 +32,9 @@ struct Module {
   std::vector<const ImportItem*> stars;
   std::optional<StringSet> public_names;         // __all__, if it is one literal list.
   bool mentions_torch_in_string = false;         // A string is "torch", or starts with "torch.".
-  bool evaluates_torch = false;                  // eval, exec, a string annotation or the like may look up `torch`.
+  bool evaluates_torch = false;                  // eval, a skipped line or the like may look up `torch` by that name.
+  std::vector<Node> torch_strings;               // Those that hold "torch", but for docstrings.
+  std::vector<Offset> torch_in_annotations;      // Where an annotation in quotes reads the variable `torch`.
   std::vector<std::string> borrows_torch_from;   // Last names of the modules whose `torch` it reads; "" if unknown.
   std::vector<std::string> assigned_attributes;  // Imported names that it sets, such as "torch.relu".
 };

@@ -8,13 +8,13 @@ void replace_everywhere(std::string_view source, const Replacement& replacement,
   size_t at = source.find(replacement.old_text);
   if (at == std::string_view::npos && !contains(source, replacement.new_text)) {
     translation.findings.push_back(
-        {code::kStalePack, 0,
+        {code::kStalePack,
+         {},
          concat({"a rule pack expects '", replacement.old_text, "' here, as in another release"})});
   }
   for (; at != std::string_view::npos; at = source.find(replacement.old_text, at + length)) {
     const ByteRange range{static_cast<Offset>(at), static_cast<Offset>(at + length)};
-    std::erase_if(translation.edits,
-                  [&](const Edit& edit) { return edit.range.begin < range.end && edit.range.end > range.begin; });
+    std::erase_if(translation.edits, [&](const Edit& edit) { return edit.range.overlaps(range); });
     translation.edits.push_back({range, replacement.new_text, "rule pack"});
   }
 }

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
+#include "python/limits.h"
+#include "rules/directives.h"
+#include "text/encodings.h"
 #include "text/strings.h"
 
 namespace paddlify {
 namespace {
-
-// CPython's own limits, which also bound the recursion through nested f-strings.
-constexpr size_t kMaxBrackets = 200;
-constexpr size_t kMaxIndents = 100;
 
 bool is_keyword(std::string_view word) {
   static const StringSet keywords{"False",  "None",   "True",    "and",      "as",       "assert", "async",
@@ -21,43 +21,45 @@ bool is_keyword(std::string_view word) {
   return word.size() > 1 && word.size() <= 8 && keywords.contains(word);
 }
 
-bool is_quote(char c) { return c == '"' || c == '\''; }
 bool is_newline(char c) { return c == '\n' || c == '\r'; }
 
 // In these encodings the second byte of a character can be a backslash or a brace.
 enum class DoubleByte : uint8_t { None, ShiftJis, Other };
 
-DoubleByte declared_encoding(std::string_view source) {
-  for (int line = 0; line < 2; ++line) {
-    const auto text = first_part(source, '\n');
-    source.remove_prefix(std::min(source.size(), text.size() + 1));
-    const size_t at = text.find("coding");
-    if (!trim(text).starts_with('#') || at == std::string_view::npos) continue;
-    const std::string name = lower_case(text.substr(at));
-    if (contains(name, "shift") || contains(name, "sjis") || contains(name, "932")) return DoubleByte::ShiftJis;
-    for (const auto* other : {"gbk", "gb18030", "big5", "936", "949", "950"}) {
-      if (contains(name, other)) return DoubleByte::Other;
-    }
+DoubleByte double_byte_kind(std::string_view source) {
+  const std::string name = declared_encoding(source);
+  if (contains(name, "shift") || contains(name, "sjis") || contains(name, "932")) return DoubleByte::ShiftJis;
+  for (const auto* other : {"gbk", "gb18030", "big5", "936", "949", "950"}) {
+    if (contains(name, other)) return DoubleByte::Other;
   }
   return DoubleByte::None;
+}
+
+// 0777 and 10L.
+bool is_python_2_number(std::string_view text) {
+  const size_t digits = length_while(text, is_digit);
+  if (digits == text.size()) return text.front() == '0' && contains_any(text, "123456789");
+  return !contains(text, ".") && (text.ends_with('L') || text.ends_with('l'));
 }
 
 class Reducer {
  public:
   explicit Reducer(std::string_view source)
-      : source_(source), size_(static_cast<Offset>(source.size())), encoding_(declared_encoding(source)) {
-    out_.text.reserve(size_ / 2);
-    out_.origins.reserve(size_ / 2);
+      : source_(source), size_(static_cast<Offset>(source.size())), encoding_(double_byte_kind(source)) {
+    out_.text.reserve(std::min<size_t>(size_ / 2, limit::kCodeBytes));
+    out_.origins.reserve(out_.text.capacity());
   }
 
   Skeleton run() && {
+    if (!utf16_encoding(source_).empty()) throw SyntaxError(0, "Python does not read UTF-16; save the file as UTF-8");
     if (const size_t null = source_.find('\0'); null != std::string_view::npos) {
       throw SyntaxError(static_cast<Offset>(null), "the file holds a null byte");
     }
-    if (source_.starts_with("\xEF\xBB\xBF")) at_ = 3;
+    at_ = static_cast<Offset>(mark_size(source_));
     while (at_ < size_) logical_line();
     if (expects_block_) throw SyntaxError(previous_.begin, "expected an indented block");
     if (out_.layout.ends.empty() || out_.layout.ends.back().offset != size_) out_.layout.ends.push_back({size_, false});
+    if (out_.layout.skips_file) out_.layout.skipped = {{0, size_}};
     return std::move(out_);
   }
 
@@ -89,6 +91,9 @@ class Reducer {
   }
 
   void emit(std::string_view text, ByteRange origin) {
+    if (out_.text.size() > limit::kCodeBytes) {
+      throw LimitError(origin.begin, "the file has too much code: the limit is about a million tokens");
+    }
     for (const char c : text) {
       out_.text.push_back(c);
       out_.origins.push_back(origin);
@@ -107,10 +112,19 @@ class Reducer {
     has_colon_ = has_colon_ || (text == ":" && brackets_.empty());
   }
 
+  void note_directive(ByteRange comment) {
+    const Directive directive = directive_in(comment.of(source_));
+    skips_line_ |= directive == Directive::SkipLine;
+    out_.layout.skips_file |= directive == Directive::SkipFile;
+    if (directive == Directive::Unknown) out_.layout.unknown_directives.push_back(comment);
+  }
+
   // Skips a comment, if there is one, and the line break after it.
   void finish_physical_line() {
     const bool has_comment = peek() == '#';
+    const Offset begin = at_;
     while (at_ < size_ && !is_newline(peek())) ++at_;
+    if (has_comment) note_directive({begin, at_});
     if (open_strings_ == 0) out_.layout.ends.push_back({at_, has_comment});
     if (at_ < size_) skip_newline();
   }
@@ -127,7 +141,7 @@ class Reducer {
     if (expects_block_) indents_.push_back(width);
     while (width < indents_.back()) indents_.pop_back();
     if (width != indents_.back()) throw SyntaxError(at_, "the indentation matches no outer level");
-    if (indents_.size() > kMaxIndents) throw SyntaxError(at_, "too many levels of indentation");
+    if (indents_.size() > limit::kIndents) throw SyntaxError(at_, "more than Python's 100 levels of indentation");
     for (size_t level = 1; level < indents_.size(); ++level) emit(" ", {at_, at_});
   }
 
@@ -138,7 +152,8 @@ class Reducer {
       width = peek() == ' ' ? width + 1 : peek() == '\t' ? width / 8 * 8 + 8 : 0;
     }
     while (peek() == '\\' && is_newline(peek(1))) continue_line();
-    if (at_ < size_ && peek() != '#' && !is_newline(peek())) {
+    const bool has_code = at_ < size_ && peek() != '#' && !is_newline(peek());
+    if (has_code) {
       indent(width);
       out_.layout.logical_starts.push_back(start);
       tokens_on_line_ = 0;
@@ -149,6 +164,8 @@ class Reducer {
       emit("\n", {previous_.end, previous_.end});
     }
     finish_physical_line();
+    // A comment on a line of its own speaks of the next statement.
+    if (has_code && std::exchange(skips_line_, false)) out_.layout.skipped.push_back({start, at_});
   }
 
   void continue_line() {
@@ -180,7 +197,11 @@ class Reducer {
   void number() {
     const Offset begin = at_;
     while (is_word_char(peek()) || peek() == '.') ++at_;
-    emit_token(ByteRange{begin, at_}.of(source_), begin);
+    const auto text = ByteRange{begin, at_}.of(source_);
+    // The digits of `.05` and of `1e-05` arrive here alone.
+    const bool is_fraction = begin == previous_.end && is_one_of(previous_.of(source_), {".", "+", "-"});
+    if (!is_fraction && is_python_2_number(text)) throw_python_2(begin, "this form of an integer");
+    emit_token(text, begin);
   }
 
   void word() {
@@ -192,22 +213,31 @@ class Reducer {
       string(begin);
       return;
     }
+    if ((text == "print" || text == "exec") && brackets_.empty() && is_operand_next() &&
+        (tokens_on_line_ == 0 || is_one_of(previous_.of(source_), {";", ":"}))) {
+      throw_python_2(begin, concat({"the ", text, " statement"}));
+    }
+    if (is_quote(peek()) && lower_case(text) == "ur") throw_python_2(begin, "a ur string");
     const bool starts_statement = tokens_on_line_ == 0 || (brackets_.empty() && previous_.of(source_) == ";");
     const bool is_soft_keyword = text == "type" ? brackets_.empty() && starts_type_alias()
                                                 : starts_statement && (text == "match" || text == "case");
     emit_token(is_soft_keyword || is_keyword(text) ? text : "x", begin);
   }
 
-  // `type X = ...` rather than `type(x)` or `type in kinds`.
-  bool starts_type_alias() const {
+  std::string_view next_word() const {
     const auto rest = source_.substr(std::min<size_t>(size_, source_.find_first_not_of(" \t", at_)));
-    const auto name =
-        rest.substr(0, static_cast<size_t>(std::find_if_not(rest.begin(), rest.end(), is_word_char) - rest.begin()));
-    return is_identifier(name) && !is_keyword(name);
+    return rest.substr(0, length_while(rest, is_word_char));
   }
 
+  bool is_operand_next() const {
+    return is_quote(next_visible()) || (!next_word().empty() && !is_keyword(next_word()));
+  }
+
+  // `type X = ...` rather than `type(x)` or `type in kinds`.
+  bool starts_type_alias() const { return is_identifier(next_word()) && !is_keyword(next_word()); }
+
   void open_bracket(Offset offset) {
-    if (brackets_.size() == kMaxBrackets) throw SyntaxError(offset, "too many nested brackets");
+    if (brackets_.size() == limit::kBrackets) throw SyntaxError(offset, "more than Python's 200 nested brackets");
     const bool declares = source_[offset] == '[' && is_identifier(previous_.of(source_)) &&
                           !is_keyword(previous_.of(source_)) &&
                           is_one_of(before_previous_.of(source_), {"def", "class", "type"});
@@ -221,6 +251,9 @@ class Reducer {
     if (next != '(' && next != '[' && next != '{' && !is_quote(next)) return false;
     return tokens_on_line_ == 0 || is_one_of(previous_.of(source_), {",", ";", "=", "[", "return", "yield", "in"});
   }
+
+  // As against the fence of a block in Markdown.
+  bool looks_like_backquotes() const { return tokens_on_line_ > 0 && peek() != '`'; }
 
   void punctuation() {
     const Offset begin = at_++;
@@ -238,7 +271,10 @@ class Reducer {
     } else if (text == "=" && !brackets_.empty() && brackets_.back().holds_type_parameters) {
       text = ",";  // The grammar has no defaults for type parameters.
     } else if (text == "`") {
+      if (looks_like_backquotes()) throw_python_2(begin, "a backquote");
       throw SyntaxError(begin, "invalid syntax");
+    } else if (text == "<" && peek() == '>') {
+      throw_python_2(begin, "the operator <>");
     }
     emit_token(text, begin);
   }
@@ -323,10 +359,18 @@ class Reducer {
   bool has_colon_ = false;
   int open_strings_ = 0;
   bool expects_block_ = false;
+  bool skips_line_ = false;
 };
 
 }  // namespace
 
-Skeleton make_skeleton(std::string_view source) { return Reducer(source).run(); }
+void throw_python_2(Offset at, std::string_view what) {
+  throw SyntaxError(at, concat({what, " is Python 2, which is not supported; port the file to Python 3 first"}));
+}
+
+Skeleton make_skeleton(std::string_view source) {
+  if (source.size() > limit::kSourceBytes) throw LimitError(0, "the source is larger than the limit of 32 MiB");
+  return Reducer(source).run();
+}
 
 }  // namespace paddlify

@@ -13,16 +13,27 @@
 #include <string_view>
 #include <vector>
 
+#include "rules/outcome.h"
 #include "text/edits.h"
 
 namespace paddlify {
 
 struct SyntaxError : std::runtime_error {
-  SyntaxError(Offset at, const char* message) : std::runtime_error(message), offset(at) {}
+  SyntaxError(Offset at, const std::string& message) : std::runtime_error(message), offset(at) {}
+  virtual Code code() const { return code::kSyntaxError; }
   Offset offset;
 };
 
-// Where comments can be added. Both lists are sorted.
+// The source may be valid, but is past a bound of python/limits.h.
+struct LimitError : SyntaxError {
+  using SyntaxError::SyntaxError;
+  Code code() const override { return code::kOverLimit; }
+};
+
+// `what` is the construct that gave it away.
+[[noreturn]] void throw_python_2(Offset at, std::string_view what);
+
+// Where comments can be added. All lists are sorted.
 struct LineLayout {
   std::vector<Offset> logical_starts;  // The start of each physical line that begins a logical one.
   struct End {
@@ -30,6 +41,9 @@ struct LineLayout {
     bool has_comment;
   };
   std::vector<End> ends;  // Line ends outside strings and not after a backslash; always the end of the file too.
+  std::vector<ByteRange> skipped;  // What comments ask to leave alone: logical lines, or the whole file.
+  bool skips_file = false;
+  std::vector<ByteRange> unknown_directives;
 };
 
 struct Skeleton {

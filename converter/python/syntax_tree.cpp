@@ -3,8 +3,9 @@
 #include <tree_sitter/api.h>
 
 #include <algorithm>
-#include <memory>
+#include <optional>
 
+#include "python/limits.h"
 #include "python/parser_memory.h"
 #include "text/strings.h"
 
@@ -39,6 +40,7 @@ Syntax syntax_named(std::string_view name) {
       {Global, "global_statement"},
       {Nonlocal, "nonlocal_statement"},
       {Delete, "delete_statement"},
+      {Raise, "raise_statement"},
       {For, "for_statement"},
       {ForClause, "for_in_clause"},
       {If, "if_statement elif_clause"},
@@ -72,6 +74,7 @@ Syntax syntax_named(std::string_view name) {
       {Tuple, "tuple expression_list"},
       {List, "list"},
       {Collection, "dictionary set"},
+      {Pair, "pair"},
       {Comprehension, "list_comprehension set_comprehension dictionary_comprehension"},
       {Generator, "generator_expression"},
       {Parenthesized, "parenthesized_expression"},
@@ -86,6 +89,7 @@ Syntax syntax_named(std::string_view name) {
       {Annotation, "type"},
       {GenericType, "generic_type"},
       {TypeArguments, "type_parameter"},
+      {Union, "union_type"},
   };
   for (const auto& [syntax, grammar_names] : names) {
     if (contains_word(grammar_names, name)) return syntax;
@@ -184,7 +188,9 @@ void name_member_parts(std::vector<SyntaxTree::Entry>& entries, uint32_t id) {
 std::vector<SyntaxTree::Entry> flatten(TSNode root, const Grammar& grammar, const std::vector<ByteRange>& origins) {
   std::vector<SyntaxTree::Entry> entries(1);
   entries.reserve(ts_node_descendant_count(root) * 2 / 3 + 2);
+  size_t depth = 0;
   const auto close = [&](uint32_t id) {
+    --depth;
     entries[id].end_id = static_cast<uint32_t>(entries.size());
     name_member_parts(entries, id);
     lift_star(entries, id);
@@ -200,6 +206,7 @@ std::vector<SyntaxTree::Entry> flatten(TSNode root, const Grammar& grammar, cons
       const ByteRange range = begin < end ? ByteRange{origins[begin].begin, origins[end - 1].end} : ByteRange{};
       entries.push_back({range, open, 0, kind, grammar.fields[cursor.field()]});
       open = static_cast<uint32_t>(entries.size() - 1);
+      if (++depth > limit::kTreeDepth) throw LimitError(range.begin, "the code nests deeper than the limit of 100,000");
       if (kind != Syntax::Identifier && cursor.down()) continue;
       open = close(open);
     }
@@ -210,36 +217,67 @@ std::vector<SyntaxTree::Entry> flatten(TSNode root, const Grammar& grammar, cons
   }
 }
 
-// The grammar accepts `f(a=1, b)`.
-void check_argument_order(const SyntaxTree& tree) {
+// The grammar accepts `f(a=1, b)`, `raise E, "why"` and `def f((a, b))`.
+void check_what_the_grammar_accepts(const SyntaxTree& tree) {
   for (uint32_t id = 1; id < tree.size(); ++id) {
     const Node node = tree.node(id);
-    if (!node.is(Syntax::Keyword)) continue;
-    const Node next = node.next_sibling();
-    if (next && !next.is(Syntax::Keyword) && !next.text().starts_with('*')) {
-      throw SyntaxError(next.begin(), "a positional argument follows a keyword argument");
+    if (node.is(Syntax::Keyword)) {
+      const Node next = node.next_sibling();
+      if (next && !next.is(Syntax::Keyword) && !next.text().starts_with('*')) {
+        throw SyntaxError(next.begin(), "a positional argument follows a keyword argument");
+      }
+    } else if (node.is(Syntax::Raise)) {
+      const Node raised = node.first_child();
+      if (raised.is(Syntax::Tuple) && raised.first_child().begin() == raised.begin()) {
+        throw_python_2(node.begin(), "raise with a comma");
+      }
+    } else if (node.is(Syntax::TargetList) && node.parent().is(Syntax::Parameters)) {
+      throw_python_2(node.begin(), "a tuple as a parameter");
     }
   }
+}
+
+// Recovering from errors can take quadratic time. A little of it is enough to locate the first.
+struct Recovery {
+  std::optional<uint32_t> began_at;
+  int checks = 0;
+
+  static bool has_taken_too_long(TSParseState* state) {
+    auto& self = *static_cast<Recovery*>(state->payload);
+    if (state->has_error && !self.began_at) self.began_at = state->current_byte_offset;
+    return self.began_at && ++self.checks > 2000;
+  }
+};
+
+// The parser and its tree go with the ParserMemory.
+TSNode parse_skeleton(const Skeleton& skeleton, const Grammar& grammar) {
+  const auto read = [](void* payload, uint32_t at, TSPoint, uint32_t* size) {
+    const auto& whole = *static_cast<const std::string_view*>(payload);
+    const auto rest = whole.substr(std::min<size_t>(at, whole.size()));
+    *size = static_cast<uint32_t>(rest.size());
+    return rest.data();
+  };
+  std::string_view text = skeleton.text;
+  Recovery recovery;
+  TSParser* parser = ts_parser_new();
+  ts_parser_set_language(parser, grammar.language);
+  const TSTree* tree = ts_parser_parse_with_options(parser, nullptr, {&text, read, TSInputEncodingUTF8},
+                                                    {&recovery, Recovery::has_taken_too_long});
+  if (tree != nullptr && !ts_node_has_error(ts_tree_root_node(tree))) return ts_tree_root_node(tree);
+  const size_t at = tree != nullptr ? first_error(ts_tree_root_node(tree)) : recovery.began_at.value_or(0);
+  throw SyntaxError(skeleton.origins[std::min(at, skeleton.origins.size() - 1)].begin, "invalid syntax");
 }
 
 }  // namespace
 
 SyntaxTree::SyntaxTree(std::string_view source) : source_(source) {
   static const Grammar grammar;
-  if (source.size() > (1U << 30U)) throw SyntaxError(0, "the file is larger than 1 GiB");
   Skeleton skeleton = make_skeleton(source);
-  const ParserMemory memory;  // Owns the tree.
-  const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(), ts_parser_delete);
-  ts_parser_set_language(parser.get(), grammar.language);
-  const TSNode root = ts_tree_root_node(
-      ts_parser_parse_string(parser.get(), nullptr, skeleton.text.data(), static_cast<uint32_t>(skeleton.text.size())));
-  if (ts_node_has_error(root)) {
-    const size_t at = std::min<size_t>(first_error(root), skeleton.origins.size() - 1);
-    throw SyntaxError(skeleton.origins[at].begin, "invalid syntax");
-  }
+  const ParserMemory memory;
+  const TSNode root = parse_skeleton(skeleton, grammar);
   entries_ = flatten(root, grammar, skeleton.origins);
   layout_ = std::move(skeleton.layout);
-  check_argument_order(*this);
+  check_what_the_grammar_accepts(*this);
 }
 
 ByteRange string_contents(Node string) {

@@ -38,6 +38,7 @@ enum class Syntax : uint8_t {
   Global,
   Nonlocal,
   Delete,
+  Raise,
   For,
   ForClause,
   If,
@@ -71,6 +72,7 @@ enum class Syntax : uint8_t {
   Tuple,
   List,
   Collection,
+  Pair,
   Comprehension,
   Generator,
   Parenthesized,
@@ -85,6 +87,7 @@ enum class Syntax : uint8_t {
   Annotation,
   GenericType,
   TypeArguments,
+  Union,
 };
 
 enum class Field : uint8_t {

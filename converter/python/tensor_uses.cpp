@@ -104,7 +104,7 @@ void report_missing_method(FileContext& file, Node attribute, const std::string&
   if (file.kinds.is_surely_tensor(attribute.first_child())) {
     file.out.manual(code::kUnsupportedMethod, name, method, message);
   } else {
-    file.out.report(code::kAnnotatedMethod, name, message + "; an annotation says that this is a tensor");
+    file.out.report(code::kAnnotatedMethod, name, method, message + "; an annotation says that this is a tensor");
   }
 }
 

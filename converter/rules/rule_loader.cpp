@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rules/rule_set.h"
+#include "text/encodings.h"
 
 namespace paddlify {
 namespace {
@@ -274,13 +275,11 @@ void load_cpp_section(const std::string& key, const Json& value, CppRules& rules
 }
 
 void load_section(const std::string& key, const Json& value, RuleSet& rules) {
-  static const StringMap<StringSet RuleSet::*> lists{{"tensor_members", &RuleSet::tensor_members},
-                                                     {"module_probes", &RuleSet::module_probes},
-                                                     {"module_tables", &RuleSet::module_tables},
-                                                     {"in_place_functions", &RuleSet::in_place_functions},
-                                                     {"open_modules", &RuleSet::open_modules},
-                                                     {"needs_torch", &RuleSet::needs_torch},
-                                                     {"distribution_probes", &RuleSet::distribution_probes}};
+  static const StringMap<StringSet RuleSet::*> lists{
+      {"tensor_members", &RuleSet::tensor_members}, {"module_probes", &RuleSet::module_probes},
+      {"module_tables", &RuleSet::module_tables},   {"in_place_functions", &RuleSet::in_place_functions},
+      {"import_keys", &RuleSet::import_keys},       {"open_modules", &RuleSet::open_modules},
+      {"needs_torch", &RuleSet::needs_torch},       {"distribution_probes", &RuleSet::distribution_probes}};
   using Table = StringMap<std::string> RuleSet::*;
   static const StringMap<Table> renames{{"redirects", &RuleSet::redirects},
                                         {"keyword_aliases", &RuleSet::keyword_aliases}};
@@ -320,8 +319,10 @@ void load_section(const std::string& key, const Json& value, RuleSet& rules) {
 }  // namespace
 
 void load_rules(const RuleFile& file, RuleSet& rules) {
+  if (file.json.size() > kLargestRuleFile) throw UserError(concat({file.name, ": larger than the limit of 16 MiB"}));
+  const std::string json = decode_document(file.name, file.json);
   within(file.name, [&] {
-    const Json root = Json::parse(file.json);
+    const Json root = Json::parse(json);
     if (!root.contains("version") || root.at("version") != kFormatVersion) {
       throw UserError("a rule file must be an object with \"version\": " + std::to_string(kFormatVersion));
     }

@@ -7,6 +7,8 @@ namespace paddlify {
 
 struct RuleSet;
 
+inline constexpr size_t kLargestRuleFile = size_t{16} << 20U;
+
 struct RuleFile {
   std::string_view name;
   std::string_view json;

@@ -105,6 +105,7 @@ struct RuleSet {
   StringMap<std::optional<std::string>> runtime_members;
   StringSet tensor_members;
   StringSet module_probes, module_tables, distribution_probes, in_place_functions, needs_torch;
+  StringSet import_keys;   // In configuration, the value under such a key is a name to import.
   StringSet open_modules;  // A name below one is served unless it is listed as manual.
   StringMap<PackagePack> packages;
   KindFacts kinds;

@@ -5,10 +5,18 @@
 
 namespace paddlify {
 
-std::string apply_edits(std::string_view source, std::vector<Edit>& edits) {
+void sort_edits(std::vector<Edit>& edits) {
   std::stable_sort(edits.begin(), edits.end(), [](const Edit& a, const Edit& b) {
     return std::tie(a.range.begin, a.range.end, a.layer) < std::tie(b.range.begin, b.range.end, b.layer);
   });
+}
+
+bool overlaps(const std::vector<Edit>& edits, ByteRange range) {
+  return std::any_of(edits.begin(), edits.end(), [&](const Edit& edit) { return edit.range.overlaps(range); });
+}
+
+std::string apply_edits(std::string_view source, std::vector<Edit>& edits) {
+  sort_edits(edits);
   std::string result;
   result.reserve(source.size() + 16 * edits.size());
   Offset copied = 0;

@@ -17,7 +17,15 @@ struct ByteRange {
 
   bool contains(Offset offset) const { return begin <= offset && offset < end; }
   std::string_view of(std::string_view text) const { return text.substr(begin, end - begin); }
+  bool overlaps(ByteRange other) const { return begin < other.end && other.begin < end; }
+  ByteRange moved(Offset by) const { return {begin + by, end + by}; }
 };
+
+// Where `part`, a view into `text`, lies in it.
+inline ByteRange range_in(std::string_view text, std::string_view part) {
+  const auto begin = static_cast<Offset>(part.data() - text.data());
+  return {begin, begin + static_cast<Offset>(part.size())};
+}
 
 // Orders insertions that share an offset. Within one layer they stay in the order in which they were made.
 enum class Layer : uint8_t { NewStatement, CommentLine, Code, TrailingComment };
@@ -34,16 +42,18 @@ struct EditConflict : std::logic_error {
   Offset offset;
 };
 
-// Sorts `edits` into source order and applies them. Throws EditConflict rather than drop one.
+// Into source order.
+void sort_edits(std::vector<Edit>& edits);
+bool overlaps(const std::vector<Edit>& edits, ByteRange range);
+// Sorts `edits` and applies them. Throws EditConflict rather than drop one.
 std::string apply_edits(std::string_view source, std::vector<Edit>& edits);
 
-// Lines and byte columns count from 1.
+// Lines count from 1.
 class LineIndex {
  public:
   explicit LineIndex(std::string_view text);
 
   uint32_t line_of(Offset offset) const;
-  uint32_t column_of(Offset offset) const { return offset - start_of(line_of(offset)) + 1; }
   // The line after the last one starts at the end of the text.
   Offset start_of(uint32_t line) const { return line <= starts_.size() ? starts_[line - 1] : size_; }
 

@@ -37,12 +37,12 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> ch
   return std::find(choices.begin(), choices.end(), text) != choices.end();
 }
 
-bool contains_word(std::string_view text, std::string_view word) {
-  for (size_t at = text.find(word); at != std::string_view::npos; at = text.find(word, at + 1)) {
+size_t find_word(std::string_view text, std::string_view word, size_t from) {
+  for (size_t at = text.find(word, from); at != std::string_view::npos; at = text.find(word, at + 1)) {
     const size_t end = at + word.size();
-    if ((at == 0 || !is_word_char(text[at - 1])) && (end == text.size() || !is_word_char(text[end]))) return true;
+    if ((at == 0 || !is_word_char(text[at - 1])) && (end == text.size() || !is_word_char(text[end]))) return at;
   }
-  return false;
+  return std::string_view::npos;
 }
 
 std::string_view line_ending(std::string_view text) {
@@ -51,18 +51,32 @@ std::string_view line_ending(std::string_view text) {
   return text.substr(at, 2) == "\r\n" ? "\r\n" : "\r";
 }
 
-std::string printable(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
-  std::string result;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte < 0x20 || byte == 0x7f) {
-      result += {'\\', 'x', kHex[byte / 16], kHex[byte % 16]};
-    } else {
-      result += c;
-    }
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, length_while(text, [](char c) { return c != '\n' && c != '\r'; })));
+    text.remove_prefix(lines.back().size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
   }
+  return lines;
+}
+
+std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part) {
+  std::string result;
+  for (size_t at = 0; (at = text.find(old_part)) != std::string_view::npos; text.remove_prefix(at + old_part.size())) {
+    result.append(text.substr(0, at)).append(new_part);
+  }
+  return result.append(text);
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string result;
+  for (const std::string& part : parts) result.append(&part == parts.data() ? "" : separator).append(part);
   return result;
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  return concat({std::to_string(count), " ", noun, count == 1 ? "" : "s"});
 }
 
 bool is_identifier(std::string_view text) {
@@ -94,6 +108,12 @@ std::string join_name(std::string_view parent, std::string_view child, char sepa
   std::string result(parent);
   if (!parent.empty() && !child.empty()) result += separator;
   return result.append(child);
+}
+
+std::string way_up(std::string_view folder) {
+  std::string up;
+  for (size_t depth = split(folder, '/').size(); depth > 0; --depth) up += "../";
+  return up;
 }
 
 }  // namespace paddlify

@@ -32,6 +32,7 @@ const Value* find_in(const StringMap<Value>& map, std::string_view key) {
 }
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_quote(char c) { return c == '"' || c == '\''; }
 inline bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 // Every non-ASCII byte counts, so names work in any encoding that Python accepts.
 inline bool is_word_char(char c) {
@@ -42,17 +43,33 @@ inline bool contains_any(std::string_view text, std::string_view chars) {
   return text.find_first_of(chars) != std::string_view::npos;
 }
 
+// The length of the longest start of `text` whose bytes all pass `test`.
+template <typename Test>
+size_t length_while(std::string_view text, Test test) {
+  size_t length = 0;
+  while (length < text.size() && test(text[length])) ++length;
+  return length;
+}
+inline std::string_view indent_of(std::string_view line) { return line.substr(0, line.find_first_not_of(" \t")); }
+
 std::string concat(std::initializer_list<std::string_view> parts);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
-// True if `word` occurs in `text` with no letter, digit or underscore on either side.
-bool contains_word(std::string_view text, std::string_view word);
+// Where `word` next occurs with no letter, digit or underscore on either side.
+size_t find_word(std::string_view text, std::string_view word, size_t from = 0);
+inline bool contains_word(std::string_view text, std::string_view word) {
+  return find_word(text, word) != std::string_view::npos;
+}
 // The first line ending of `text`, or "\n".
 std::string_view line_ending(std::string_view text);
-// Escapes control characters, so that a file name cannot forge a line of output or drive the terminal.
-std::string printable(std::string_view text);
+// Without their endings, which may be of any kind.
+std::vector<std::string_view> lines_of(std::string_view text);
+std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
+// "1 file", "2 files".
+std::string counted(size_t count, std::string_view noun);
 
 bool is_identifier(std::string_view text);
 bool is_dotted_name(std::string_view text);
@@ -64,5 +81,7 @@ std::string_view parent_of(std::string_view name, char separator = '.');
 bool is_within(std::string_view name, std::string_view prefix, char separator = '.');
 // Joins two names, either of which may be empty.
 std::string join_name(std::string_view parent, std::string_view child, char separator = '.');
+// What leads from the relative path `folder` back to its start: "../../" for "a/b".
+std::string way_up(std::string_view folder);
 
 }  // namespace paddlify

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "text/escapes.h"
 #include "text/strings.h"
 
 namespace paddlify {

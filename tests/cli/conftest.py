@@ -45,6 +45,22 @@ class Project:
         compile(content, name, "exec")
         return content.decode()
 
+    def text(self, name):
+        return (self.out / name).read_bytes().decode()
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "core.excludesFile="]
+        command = ["git", *identity, "-c", "commit.gpgSign=false", *arguments]
+        return subprocess.run(command, cwd=self.src, check=True, capture_output=True, text=True).stdout
+
+    def commit(self):
+        for arguments in (["init"], ["add", "--all"], ["commit", "--message", "state"]):
+            self.git(*arguments)
+
+    @staticmethod
+    def places(report):
+        return [(each["code"], each["path"], each["line"]) for each in report["diagnostics"]]
+
     def snapshot(self, folder):
         return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 

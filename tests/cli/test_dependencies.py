@@ -258,3 +258,23 @@ def test_an_unsupported_object_made_while_a_package_loads_raises_when_used(proje
     python = install(project, environment, {"sharding.py": module})
     project.convert({"main.py": source}, "--with", "sharding", *python)
     assert project.python("main.py").split() == [f"torch.distributed.tensor.Shard{end}" for end in ("(...).dim", "")]
+
+
+def test_the_cached_wheel_follows_the_runtime(project, monkeypatch):
+    project.write({"paddlify_rt/__init__.py": "first"}, under=project.root)
+    monkeypatch.setenv("PADDLIFY_RUNTIME", str(project.root / "paddlify_rt"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(project.root / "cache"))
+
+    def packed():
+        project.convert({"main.py": "import torch\n"})
+        with zipfile.ZipFile(next(project.out.glob("_paddlify/*.whl"))) as wheel:
+            return wheel.read("paddlify_rt/__init__.py")
+
+    assert packed() == packed() == b"first"
+    (stored,) = (project.root / "cache/paddlify").iterdir()
+    stored.write_bytes(stored.read_bytes()[:100])
+    assert packed() == b"first"
+    project.write({"paddlify_rt/__init__.py": "other"}, under=project.root)
+    assert packed() == b"other"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(stored))
+    assert packed() == b"other"

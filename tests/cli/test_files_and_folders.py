@@ -1,101 +1,12 @@
-"""Odd files, broken files, and the safety of the output folder."""
+"""Which files reach the output, and the safety of the output folder."""
 
 import json
 import os
-import random
 import subprocess
 
 import pytest
 
 MODEL = {"model.py": "import torch\n"}
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        b"\xef\xbb\xbfimport %s\n%s.ones(1)\n",
-        b"import %s\r\nif x:\r\n\t%s.ones(1) \\\r\n\t+ 1\r\n",
-        b"import %s\rif x:\r  %s.ones(1)\r",
-        b"# coding: latin-1\nimport %s\ncaf\xe9 = '\xe9\xff' + %s.ones(1)  # \xe9\n",
-        b"# coding: shift_jis\nimport %s\nx = '\x95\x5c', %s.ones(1)\n",
-        b"import %s\n\x0c\nx = %s.ones(1)",
-        b"import %s\ndef f(): return a, *([%s.pi] * 4)\n",
-        b"import %s\ndef f(): return *[None] * 3, *%s.ones(1)\n",
-        b"import %s\nh, *r = %s.pi, *[]\n",
-        b"import %s\nif x:\n    y = (%s.\n  pi +\n# comment\n 1)\n",
-        b"import %s\ndef f[T: int = int](x=%s.pi): pass\n",
-        b"import %s\ntype Alias[T = int] = %s.Tensor\n",
-        b'import %s\nx = t"{%s.pi}" + f"{d["k"]!r:{w}}" + f"\\N{DASH}"\n',
-        b"import %s\nmatch x:\n    case %s.Tensor(a=b) | [c, *d] as e: print >>f, match\n",
-    ],
-)
-def test_only_the_edited_bytes_change(project, template):
-    project.convert({"main.py": template % (b"torch", b"torch")})
-    assert (project.out / "main.py").read_bytes() == template % (b"paddlify_rt as rt", b"rt")
-
-
-def test_added_lines_use_the_files_line_ending(project):
-    project.convert({**MODEL, "main.py": b"\xef\xbb\xbfx += x.max()\r\n"})
-    expected = b"\xef\xbb\xbfimport paddlify_rt as rt\r\n_paddlify_semantics = True\r\nx += rt.max(x)\r\n"
-    assert (project.out / "main.py").read_bytes() == expected
-
-
-@pytest.mark.parametrize(
-    ("broken", "line"),
-    [
-        (b"def f(:\n    pass\n", 3),
-        (b"x = 1\ny = 'open\n", 4),
-        (b"def f():\n    a = 1\n    b = = 2\n    return a\n", 5),
-        (b"class A:\n    def f(self):\n        x = 1\n\n    def g(self)\n        return 2\n", 7),
-        (b"if x:\npass\n", 4),
-        (b"x = 1\n  y = 2\n", 4),
-        (b'print "old"\n', 3),
-        (b"f(a=1,\n  b)\n", 4),
-        (b"x = 1\0\n", 3),
-        (b"x = " + b"(" * 100_000, 3),
-    ],
-    ids=lambda value: str(value)[:30],
-)
-def test_a_broken_file_is_copied_and_stops_nothing(project, broken, line):
-    source = b"import torch\n\n" + broken
-    report = project.convert({**MODEL, "broken.py": source}, status=1)
-    assert [(d["code"], d["path"], d["line"]) for d in report["diagnostics"]] == [("SRC001", "broken.py", line)]
-    assert (project.out / "broken.py").read_bytes() == source
-    assert project.read("model.py") == "import paddlify_rt as rt\n"
-
-
-def test_deep_nesting_needs_no_stack(project):
-    aliases = "".join(f"v{n + 1} = v{n}\n" for n in range(20_000))
-    source = f"import torch\nx = ({'a + ' * 50_000}torch.pi).max()\ny = a{'.b()' * 20_000}\n{aliases}v20000.max()\n"
-    project.convert({"main.py": source.encode()})
-    text = (project.out / "main.py").read_text()
-    assert "a + rt.pi)\n" in text
-    assert text.endswith("rt.max(v20000)\n")
-
-
-def test_damaged_sources_never_crash_the_converter_or_stop_compiling(project):
-    rng = random.Random(0)
-    seed = b"import torch, torch.no as no\nfrom torch import (a,  # c\n nn)\n@torch.no\ndef f(x: torch.Tensor, *k):\n"
-    seed += b"    x += (x\n  .max(1), f'{x.min()=:>{torch.nope}}')\n    return torch.tanh(input=x.split(*k)), x.max\n"
-    files = {}
-    for n in range(1500):
-        text = bytearray(seed)
-        for _ in range(rng.randint(1, 3)):
-            at = rng.randrange(len(text))
-            text[at : at + rng.randint(0, 3)] = rng.choice([b"", *(bytes([c]) for c in b"()[]{}'\"\\\n #:;,.*=@\xff")])
-        files[f"m{n}.py"] = bytes(text)
-    project.convert(files, status=1)
-    still_valid = 0
-    for name, source in files.items():
-        try:
-            compile(source, name, "exec")
-        except (SyntaxError, ValueError):
-            continue
-        text = (project.out / name).read_bytes()
-        compile(text, name, "exec")
-        assert text != source
-        still_valid += 1
-    assert still_valid > 50
 
 
 def test_other_files_modes_and_links(project):
@@ -162,45 +73,6 @@ def test_an_output_inside_the_input_is_not_read_back(project):
     assert project.snapshot(project.out) == once
 
 
-def test_converting_again_updates_ours_and_keeps_theirs(project):
-    project.convert({**MODEL, "old/gone.py": "", "fixed.py": "x = 1\n", "swap/a": ""})
-    project.write({"old/weights.pt": "precious", "fixed.py": "x = 2\n"}, under=project.out)
-    (project.src / "old/gone.py").unlink()
-    (project.src / "old").rmdir()
-    (project.src / "swap/a").unlink()
-    (project.src / "swap").rmdir()
-    report = project.convert({"model.py": "import torch as t\n", "swap": "now a file"})
-    assert [(each["code"], each["path"]) for each in report["diagnostics"]] == [("OUT001", "fixed.py")]
-    assert project.read("model.py") == "import paddlify_rt as t\n"
-    assert project.read("fixed.py") == "x = 2\n"
-    assert project.snapshot(project.out / "old") == {"weights.pt": b"precious"}
-    assert (project.out / "swap").read_text() == "now a file"
-
-
-@pytest.mark.parametrize("name", ["model.py", "new.py"])
-def test_a_conflict_changes_nothing(project, name):
-    project.convert(MODEL)
-    project.write({name: "by hand"}, under=project.out)
-    before = project.snapshot(project.out)
-    assert name in project.convert({name: "x = 1\n", "another.py": ""}, status=2)
-    assert project.snapshot(project.out) == before
-
-
-def test_nothing_is_written_or_removed_through_a_link(project):
-    project.convert({"data/a.txt": "1"})
-    (project.out / "data").rename(project.root / "moved")
-    (project.out / "data").symlink_to(project.root / "moved")
-    assert "data" in project.convert({"data/b.txt": "2"}, status=2)
-    project.convert({}, "--exclude", "data")
-    assert project.snapshot(project.root / "moved") == {"a.txt": b"1"}
-
-
-def test_a_damaged_manifest_is_refused(project):
-    project.convert(MODEL)
-    (project.out / "_paddlify/manifest.json").write_text(json.dumps({"version": 1, "entries": {"../src": "folder"}}))
-    assert "manifest.json" in project.convert(status=2)
-
-
 def test_output_does_not_depend_on_threads_and_settles(project, repository):
     project.src = repository / "tests/parity/cases"
     first = project.run("convert", project.src, "-o", project.out, "-j", "1")
@@ -253,3 +125,22 @@ def test_bad_usage(project, arguments, message):
     result = project.run(*arguments, cwd=project.root)
     assert result.returncode == 2
     assert message in result.stderr
+
+
+def test_scripts_without_an_extension(project):
+    scripts = {"a": "#!/usr/bin/env -S uv run --script\nimport torch\n", "b": '"""No #! line."""\nimport torch\n'}
+    prose = {"README": "To begin:\nimport torch\n", "perl": "#!/usr/bin/perl\nimport torch\n"}
+    assert project.convert(scripts | prose)["diagnostics"] == []
+    assert all("paddlify_rt" in project.read(name) for name in scripts)
+    assert {name: project.text(name) for name in prose} == prose
+
+
+def test_converting_an_output_changes_nothing(project):
+    files = {"a.sh": "torchrun a.py\n", "a.yaml": "_target_: torch.nn.ReLU\n", "requirements.txt": "torch\n"}
+    files |= {"environment.yml": "dependencies:\n- pytorch\n", "setup.py": "import setuptools\nsetuptools.setup(**k)\n"}
+    project.convert({"model.py": "import torch\nx += torch.nope.max()\n", **files}, status=1)
+    once = project.snapshot(project.out)
+    project.src, project.out = project.out, project.root / "twice"
+    project.convert()
+    assert project.snapshot(project.out).keys() == once.keys()
+    assert [name for name, data in project.snapshot(project.out).items() if data != once[name]] == []

@@ -70,7 +70,7 @@ def test_leaves_alone(converted, source):
         "torch = None\n",
         "del torch\n",
         "eval(name)\n",
-        "def f(x: 'torch.Tensor'): pass\n",
+        "def f(x: Annotated[int, 'torch.Tensor']): pass\n",
         "Alias = Union['torch.Tensor', int]\n",
         "def f():\n    global torch\n",
         "class A:\n    torch = torch\n",
@@ -167,3 +167,24 @@ def test_placement_of_an_added_import(converted, source, expected):
 def test_module_probes(converted, probe, changes):
     source = f"import importlib.util, sys\n{probe}\n"
     assert converted(source) == (source.replace("torch", "paddlify_rt") if changes else source)
+
+
+@pytest.mark.parametrize(
+    "annotated",
+    [
+        "def f(x: '{0}.Tensor') -> Optional['list[{0}.nn.Module]']: pass\n",
+        "class A:\n    x: dict[str, '{0}.Tensor | other.torch.X'] | None = None\n",
+    ],
+)
+def test_string_annotations_follow_the_variable(converted, annotated):
+    assert converted("import torch\n" + annotated.format("torch")) == RT + annotated.format("rt")
+
+
+def test_a_literal_is_no_annotation(converted):
+    assert "Literal['torch.compile']" in converted("import torch\ndef f(x: Literal['torch.compile']): pass\n")
+
+
+def test_a_stub_converts(project):
+    stub = "import {} as t\nfrom {} import nn\nclass A(nn.Module):\n    def f(self, x: t.Tensor = ...) -> int: ...\n"
+    project.convert({"a.pyi": stub.format("torch", "torch")})
+    assert project.read("a.pyi") == stub.format("paddlify_rt", "paddlify_rt")

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <random>
 
-#include "project/files.h"
-#include "project/manifest.h"
+#include "output/manifest.h"
+#include "system/files.h"
+#include "system/threads.h"
 #include "text/edits.h"
+#include "text/escapes.h"
 #include "text/strings.h"
 #include "text/unified_diff.h"
 
@@ -50,7 +52,7 @@ TEST(LineIndex, KnowsEveryLineEnding) {
   EXPECT_EQ(lines.line_of(4), 2U);
   EXPECT_EQ(lines.line_of(5), 3U);
   EXPECT_EQ(lines.line_of(8), 4U);
-  EXPECT_EQ(lines.column_of(8), 2U);
+  EXPECT_EQ(lines.start_of(4), 7U);
 }
 
 TEST(UnifiedDiff, ShowsAnInsertedLineAlone) {
@@ -70,7 +72,7 @@ TEST(Strings, NamesCompareByWholeParts) {
 }
 
 TEST(Manifest, KeepsAnyFileName) {
-  const Manifest manifest{{"a/\xff%41\n\"", "folder"}, {"100%", "file:x"}};
+  const Manifest manifest{{"a/\xff%41\n\"", {"folder"}}, {"100%", {"file:x", 0755}}};
   EXPECT_EQ(parse_manifest("m", render_manifest(manifest)), manifest);
 }
 

@@ -8,7 +8,7 @@
 
 #include <filesystem>
 
-#include "project/source_tree.h"
+#include "system/paths.h"
 
 namespace paddlify::cpp {
 namespace {

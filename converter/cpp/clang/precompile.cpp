@@ -2,7 +2,7 @@
 #include <clang/Lex/PreprocessorOptions.h>
 
 #include "cpp/clang/invocation.h"
-#include "project/source_tree.h"
+#include "system/paths.h"
 
 namespace paddlify::cpp {
 namespace {

@@ -17,14 +17,15 @@ import setuptools
 
 HERE = Path(__file__).resolve().parent
 WHEEL = next(HERE.glob("paddlify_rt-*.whl"), None)
+# As in the empty environment that pip builds in.
+LACKS_RUNTIME = importlib.util.find_spec("paddlify_rt") is None
 
 
-def provide_runtime() -> bool:
-    """Returns True if it was not installed, as in the empty environment that pip builds in."""
+def provide_runtime() -> None:
     if importlib.util.find_spec("paddle") is None:
         sys.exit("Building this package needs Paddle. Run `pip install -r requirements.txt` in the converted project.")
-    if importlib.util.find_spec("paddlify_rt") is not None:
-        return False
+    if not LACKS_RUNTIME:
+        return
     folder = str(HERE)
     if WHEEL is not None:
         folder = tempfile.mkdtemp(prefix="paddlify_rt_")
@@ -32,7 +33,6 @@ def provide_runtime() -> bool:
         with zipfile.ZipFile(WHEEL) as wheel:
             wheel.extractall(folder, [name for name in wheel.namelist() if name.startswith("paddlify_rt/")])
     sys.path.append(folder)
-    return True
 
 
 def converted(requirements: Any) -> list[str]:
@@ -44,7 +44,7 @@ def converted(requirements: Any) -> list[str]:
     return [re.sub(r"(?i)^\s*(torch|paddlepaddle)(?![\w.-])[^;]*", paddle, line) for line in kept]
 
 
-def wrap_setup(lacks_runtime: bool) -> None:
+def wrap_setup() -> None:
     original = setuptools.setup
 
     def setup(**options: Any) -> Any:
@@ -53,7 +53,7 @@ def wrap_setup(lacks_runtime: bool) -> None:
         if "extras_require" in options:
             options["extras_require"] = {name: converted(each) for name, each in options["extras_require"].items()}
         # The runtime is on no index, so pip is told where it lies.
-        if lacks_runtime and WHEEL is not None:
+        if LACKS_RUNTIME and WHEEL is not None:
             options["distclass"] = requiring(
                 options.get("distclass", setuptools.Distribution), f"paddlify-rt @ {WHEEL.as_uri()}"
             )
@@ -73,5 +73,8 @@ def requiring(base: Any, requirement: str) -> type:
     return Distribution
 
 
+# A setup.py that does not import the runtime runs this under the name "requirements".
 if __name__ == "<run_path>":
-    wrap_setup(provide_runtime())
+    provide_runtime()
+if __name__ in ("<run_path>", "requirements"):
+    wrap_setup()
