@@ -24,7 +24,7 @@ build_fuzzer() {
 for reader in "${readers[@]}"; do
   mkdir -p "build/fuzz/corpus/$reader"
   options=(-max_total_time="$seconds" -timeout=10 -max_len=4096 -print_final_stats=1 -verbosity=0
-    -artifact_prefix="$reader-" "corpus/$reader")
+    -dict="$checkout/tests/fuzz/words.dict" -artifact_prefix="$reader-" "corpus/$reader")
   echo "Fuzzing $reader"
   if [[ $reader == checkpoints ]]; then
     need_environment fuzz atheris numpy

@@ -28,10 +28,12 @@ bool is_imported(std::string_view before, const RuleSet& rules) {
 
 // As against a word of a sentence, or of an inline program.
 bool is_whole_value(std::string_view before, std::string_view after) {
+  // gin's `@torch.nn.ReLU()`, and a call in a string of its own.
+  if (after.starts_with('(')) return !before.empty() && (before.back() == '@' || is_quote(before.back()));
   before = without_quote(before);
   after = trim(after);
   return (before.empty() || contains(":=-[,{", before.substr(before.size() - 1))) &&
-         (after.empty() || contains("\"',]}(#", after.substr(0, 1)));
+         (after.empty() || contains("\"',]}#", after.substr(0, 1)));
 }
 
 }  // namespace

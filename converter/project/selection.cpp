@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "formats/requirements.h"
 #include "project/source_tree.h"
 
 namespace paddlify {
@@ -52,6 +53,8 @@ Selection::Selection(const Request& request, std::string output, Tree& tree, std
   if (request.respects_gitignore && is_folder(request.source)) rules.emplace(real_path(request.source));
   const auto leaves_out = [&](const std::string& path, bool is_a_folder) {
     if (is_excluded(path)) return true;
+    // A rule such as *.txt is not meant for it, and a new one would be written in its place.
+    if (path == kMainRequirements) return false;
     std::string pattern = rules ? rules->reason_to_ignore(path, is_a_folder) : "";
     return !pattern.empty() && ignored_.emplace(path, std::move(pattern)).second;
   };

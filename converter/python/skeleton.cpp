@@ -340,7 +340,9 @@ class Reducer {
     const size_t depth = brackets_.size();
     while (at_ < size_ && (brackets_.size() > depth || !at_end_of_expression())) token();
     emit(" }", {at_, at_});
-    while (at_ < size_ && peek() != ':' && peek() != '}') ++at_;
+    if (peek() == '=') at_ = next_token(source_, at_ + 1);
+    if (peek() == '!' && is_word_char(peek(1))) at_ = next_token(source_, at_ + 2);
+    if (at_ < size_ && peek() != ':' && peek() != '}') throw SyntaxError(at_, "expected '}'");
     string_text(quoted, true);
     ++at_;
     brackets_.pop_back();
@@ -363,6 +365,19 @@ class Reducer {
 };
 
 }  // namespace
+
+Offset next_token(std::string_view source, Offset offset) {
+  while (offset < source.size()) {
+    if (source[offset] == '#') {
+      offset = static_cast<Offset>(std::min(source.find_first_of("\r\n", offset), source.size()));
+    } else if (is_space(source[offset]) || source[offset] == '\\') {
+      ++offset;
+    } else {
+      break;
+    }
+  }
+  return offset;
+}
 
 void throw_python_2(Offset at, std::string_view what) {
   throw SyntaxError(at, concat({what, " is Python 2, which is not supported; port the file to Python 3 first"}));

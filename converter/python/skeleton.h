@@ -55,4 +55,7 @@ struct Skeleton {
 // Throws SyntaxError.
 Skeleton make_skeleton(std::string_view source);
 
+// The next token at or after `offset`, which must lie between tokens.
+Offset next_token(std::string_view source, Offset offset);
+
 }  // namespace paddlify

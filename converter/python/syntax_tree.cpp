@@ -217,11 +217,17 @@ std::vector<SyntaxTree::Entry> flatten(TSNode root, const Grammar& grammar, cons
   }
 }
 
-// The grammar accepts `f(a=1, b)`, `raise E, "why"` and `def f((a, b))`.
+// The grammar accepts `f(a=1, b)`, `raise E, "why"`, `def f((a, b))`, and `x =` with its value on the next line.
 void check_what_the_grammar_accepts(const SyntaxTree& tree) {
+  const std::vector<Offset>& lines = tree.layout().logical_starts;
+  auto next_line = lines.begin();
   for (uint32_t id = 1; id < tree.size(); ++id) {
     const Node node = tree.node(id);
-    if (node.is(Syntax::Keyword)) {
+    if (node.is(Syntax::ExpressionStatement, Syntax::Import, Syntax::ImportFrom, Syntax::Delete)) {
+      while (next_line != lines.end() && *next_line <= node.begin()) ++next_line;
+      if (next_line != lines.end() && *next_line < node.end())
+        throw SyntaxError(node.begin(), "this statement ends early");
+    } else if (node.is(Syntax::Keyword)) {
       const Node next = node.next_sibling();
       if (next && !next.is(Syntax::Keyword) && !next.text().starts_with('*')) {
         throw SyntaxError(next.begin(), "a positional argument follows a keyword argument");
@@ -303,19 +309,6 @@ bool is_target(Node node) {
   return parent.is(Syntax::Delete, Syntax::AsTarget) ||
          (node.field() == Field::Left &&
           parent.is(Syntax::Assignment, Syntax::AugmentedAssignment, Syntax::For, Syntax::ForClause));
-}
-
-Offset next_token(std::string_view source, Offset offset) {
-  while (offset < source.size()) {
-    if (source[offset] == '#') {
-      offset = static_cast<Offset>(std::min(source.find_first_of("\r\n", offset), source.size()));
-    } else if (is_space(source[offset]) || source[offset] == '\\') {
-      ++offset;
-    } else {
-      break;
-    }
-  }
-  return offset;
 }
 
 }  // namespace paddlify

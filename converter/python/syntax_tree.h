@@ -212,7 +212,5 @@ std::optional<std::string_view> plain_string(Node node);
 Node call_of(Node node);
 // True if `node` is assigned to or deleted.
 bool is_target(Node node);
-// The next token at or after `offset`, which must lie between tokens.
-Offset next_token(std::string_view source, Offset offset);
 
 }  // namespace paddlify

@@ -21,6 +21,11 @@ def test_ignored_files_are_left_out_and_named(project):
     assert copied(project) == {*files, *ignored}
 
 
+def test_the_main_requirements_are_never_ignored(project):
+    project.convert({**MODEL, ".gitignore": "*.txt", "requirements.txt": "numpy\n"})
+    assert project.text("requirements.txt").startswith("numpy\n")
+
+
 def test_tracked_files_are_never_ignored(project):
     project.write({**MODEL, "lib/deep/tracked.txt": ""})
     project.commit()

@@ -1,10 +1,12 @@
 """`paddlify weights`, on files that real torch wrote."""
 
+import io
 import json
 import os
 import random
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import paddle
@@ -158,3 +160,33 @@ def test_a_file_larger_than_the_memory_allowed_converts(tmp_path, output):
     subprocess.run(["sh", "-c", command, tools.PADDLIFY], cwd=tmp_path, env=variables, check=True)
     assert (tmp_path / output).stat().st_size > 4 * cells * count
     (tmp_path / output).unlink()
+
+
+def archive_of(pickled):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("a/data.pkl", pickled)
+        archive.writestr("a/data/0", bytes(4))
+    return file.getvalue()
+
+
+EXPANDED = (
+    b"\x80\x02ctorch._utils\n_rebuild_tensor\n((Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nK\x01tQ"
+    b"K\x00(I99999999999\nt(K\x00ttR."
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"\x80\x02K\x01r\xff\xff\xff\x7f.", "Invalid magic number"),
+        (archive_of(b"c__builtin__\nbytearray\n(I99999999999\ntR."), "bytearray is called with a size"),
+        (archive_of(b"\x96" + (2**36).to_bytes(8, "little") + b"."), "truncated"),
+        (archive_of(b"K\x01" + b"2\x86" * 60 + b"."), "more than 10,000,000 parts"),
+        (archive_of(EXPANDED), "expands 4 bytes"),
+    ],
+    ids=["memo index", "sized bytes", "bytearray length", "repeated parts", "expanded view"],
+)
+def test_a_small_file_cannot_take_much_memory(tmp_path, capsys, content, message):
+    (tmp_path / "in.pt").write_bytes(content)
+    assert weights(tmp_path / "in.pt", "-o", tmp_path / "out.pdparams") == 2
+    assert message in capsys.readouterr().err

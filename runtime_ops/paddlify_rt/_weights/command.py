@@ -16,6 +16,7 @@ from .writers import WRITERS, children, is_skipped, leaves
 
 _DESCRIPTION = """Lists a checkpoint, or writes it as .pdparams or .safetensors. IN is a torch file, a safetensors
 file, a sharded checkpoint's index, or a model's folder. It needs neither torch nor Paddle, and runs no code from IN."""
+_MOST_PARTS = 10_000_000
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
@@ -44,6 +45,13 @@ def _select(contents: Any, keys: list[str], path: str) -> Any:
             raise Refusal(f"{path} has no entry {key!r}; there it has {reprlib.repr(list(entries))}")
         contents = entries[key]
     return contents
+
+
+def _count_parts(value: Any, counts: dict[int, int]) -> int:
+    """A part counts once for each place that holds it, since it would be listed and written as often."""
+    if id(value) not in counts:
+        counts[id(value)] = 1 + sum(_count_parts(part, counts) for _, part in children(value))
+    return counts[id(value)]
 
 
 def _describe(contents: Any) -> list[dict[str, Any]]:
@@ -94,6 +102,10 @@ def _run(arguments: argparse.Namespace) -> None:
     with Checkpoint(arguments.skip_objects) as checkpoint:
         contents = _select(checkpoint.read(arguments.input), arguments.key, arguments.input)
         try:
+            if _count_parts(contents, {}) > _MOST_PARTS:
+                raise Refusal(
+                    f"cannot read {arguments.input}: it has more than {_MOST_PARTS:,} parts; choose one with --key"
+                )
             rows = _describe(contents)
         except RecursionError:
             raise Refusal(f"cannot read {arguments.input}: it holds itself, or nests too deeply") from None

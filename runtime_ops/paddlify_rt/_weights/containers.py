@@ -9,7 +9,6 @@ from __future__ import annotations
 import collections
 import contextlib
 import io
-import pickle
 import pickletools
 import struct
 import zipfile
@@ -18,7 +17,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from .layout import ELEMENTS, STORAGE_GLOBALS, CorruptFileError, parse_storage_record
-from .pickles import Placeholder, complete_pickle, is_saved_class
+from .pickles import FrugalUnpickler, Placeholder, complete_pickle, is_saved_class
 
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
 LEGACY_VERSION = 1001
@@ -105,7 +104,7 @@ def read_chunks(file: IO[bytes], start: int, length: int, most: int) -> Iterator
     return _next_chunks(file, length, most)
 
 
-class _Survey(pickle.Unpickler):
+class _Survey(FrugalUnpickler):
     """Runs a pickle without building its objects, to learn the element types of its storages."""
 
     def __init__(self, pickled: bytes) -> None:

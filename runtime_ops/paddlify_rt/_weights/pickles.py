@@ -9,7 +9,7 @@ import pickle
 import struct
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, Callable
 
 from .layout import CorruptFileError
 
@@ -21,13 +21,24 @@ def _encode_latin1(text: str, encoding: str) -> bytes:
     return codecs.encode(text, encoding)
 
 
+def _without_sizes(kind: type) -> Callable[..., Any]:
+    """`bytes(n)` would let a few bytes of a file take any amount of memory. No pickler writes it."""
+
+    def build(*arguments: Any) -> Any:
+        if arguments and not isinstance(arguments[0], (bytes, str, list)):
+            raise CorruptFileError(f"{kind.__name__} is called with a size")
+        return kind(*arguments)
+
+    return build
+
+
 PLAIN_DATA = {
     "collections.OrderedDict": OrderedDict,
     "collections.Counter": Counter,
     "builtins.set": set,
     "builtins.complex": complex,
-    "builtins.bytes": bytes,
-    "builtins.bytearray": bytearray,
+    "builtins.bytes": _without_sizes(bytes),
+    "builtins.bytearray": _without_sizes(bytearray),
     "_codecs.encode": _encode_latin1,
 }
 
@@ -52,11 +63,21 @@ class Placeholder:
     __call__ = __setitem__ = __setstate__ = append = extend = add = _ignore
 
 
-class RestrictedUnpickler(pickle._Unpickler):
-    """Built on the Python unpickler, whose opcodes can be replaced."""
+class FrugalUnpickler(pickle._Unpickler):
+    """Believes no length before it has read the data. The C unpickler would even size its memo by a damaged index."""
 
     dispatch = dict(pickle._Unpickler.dispatch)
     stack: list[Any]
+
+    def _load_bytearray8(self) -> None:
+        self.load_binbytes8()  # type: ignore[attr-defined]
+        self.stack[-1] = bytearray(self.stack[-1])
+
+    dispatch[pickle.BYTEARRAY8[0]] = _load_bytearray8  # type: ignore[assignment]
+
+
+class RestrictedUnpickler(FrugalUnpickler):
+    dispatch = dict(FrugalUnpickler.dispatch)
 
     def __init__(self, file: IO[bytes], allowed: dict[str, Any], **options: Any) -> None:
         super().__init__(file, **options)

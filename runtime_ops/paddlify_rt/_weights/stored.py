@@ -13,6 +13,8 @@ from .layout import ELEMENTS, CorruptFileError, swapped, view_extent
 
 # A multiple of every element's size.
 CHUNK_BYTES = 2**24
+# A view with a stride of 0 can be of any size in a file of a few bytes.
+_LARGEST_EXPANSION = 2**28
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ class StoredTensor:
             raise OSError(f"cannot read {self.storage.source}: {error}") from None
 
     def _spanned_cells(self) -> np.ndarray:
+        if self.size > self.storage.size + _LARGEST_EXPANSION:
+            raise OSError(
+                f"{self.storage.source} expands {self.storage.size:,} bytes to {self.size:,}; the limit is 256 MiB more"
+            )
         span, filled = np.empty(self._extent * self._width, np.uint8), 0
         for chunk in self._span():
             span[filled : filled + len(chunk)] = np.frombuffer(chunk, np.uint8)
