@@ -11,7 +11,7 @@ import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# Other builds of kernel sources that are checked already, embedded data, and what clang 14 cannot parse: C, and nvcc's.
+# Other builds of kernel sources that are checked already, embedded data, and what clang cannot parse: C, and nvcc's.
 LEFT_OUT = re.compile(r"_(sanitized\w*|baseline|avx2|cuda)\.dir/|_files\.cpp\.o|\.c\.o")
 GCC_ONLY = re.compile(r" -fvect-cost-model=\w+")
 

@@ -10,5 +10,5 @@ analyzer=(-Xclang -analyzer-config -Xclang "${ANALYZER:-mode=shallow,max-nodes=1
 find benchmarks converter kernels runtime_ops tests -name fixtures -prune -o -regex '.*\.\(cpp\|h\|hpp\|cu\|cuh\)' -print0 | xargs -0 clang-format-14 --dry-run --Werror
 
 python3 scripts/lint_batches.py "$build" |
-  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-14 -p "$build/lint" --config-file .clang-tidy --quiet \
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p "$build/lint" --config-file .clang-tidy --quiet \
     "${analyzer[@]/#/--extra-arg=}" 2> >(grep -v 'warnings\? generated' >&2)

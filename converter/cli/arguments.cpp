@@ -20,9 +20,12 @@ CLI::Option* add_choice(CLI::App& command, const char* name, std::string& value,
   return command.add_option(name, value, help)->type_name(joined(choices, "|"))->check(check);
 }
 
-void add_switch(CLI::App& command, const char* name, std::optional<bool>& value, const char* help) {
-  command.add_flag_function(
-      name, [&value](int64_t count) { value = count > 0; }, help);
+void add_switch(CLI::App& command, const std::string& name, std::optional<bool>& value, const char* on,
+                const char* off) {
+  command.add_flag_callback(
+      "--" + name, [&value] { value = true; }, on);
+  command.add_flag_callback(
+      "--no-" + name, [&value] { value = false; }, off);
 }
 
 void add_input_options(CLI::App& command, Arguments& arguments) {
@@ -30,8 +33,8 @@ void add_input_options(CLI::App& command, Arguments& arguments) {
   command.option_defaults()->group("Input");
   add_list(command, "--exclude", request.excludes, "GLOB", "Leave out matching files and folders; may be repeated");
   add_list(command, "--exclude-regex", request.exclude_expressions, "REGEX", "The same, searching each absolute path");
-  add_switch(command, "--respect-gitignore,!--no-respect-gitignore", arguments.respects_gitignore,
-             "Leave out what git ignores, which is the default");
+  add_switch(command, "respect-gitignore", arguments.respects_gitignore,
+             "Leave out what git ignores, which is the default", "Take what git ignores too");
   command.add_option("--stdin-filename", arguments.input_name, "The name, and so the kind, of standard input")
       ->type_name("NAME");
   add_list(command, "--with", request.packages, "PKG,...",
@@ -98,8 +101,9 @@ void add_convert_options(CLI::App& command, Arguments& arguments) {
           "--in-place", [&] { request.goal = Request::Goal::InPlace; },
           "Change SRC itself, which must be a clean git tree")
       ->excludes(output, diff);
-  add_switch(command, "--bundle,!--no-bundle", arguments.bundle,
-             "Unpack the runtime into the output, so that nothing needs installing");
+  add_switch(command, "bundle", arguments.bundle,
+             "Unpack the runtime into the output, so that nothing needs installing",
+             "Add the runtime as a wheel, which is the default");
 }
 
 std::vector<CompletionArguments::Command> describe_commands(const CLI::App& app) {

@@ -46,7 +46,7 @@ class Environment {
     const auto content = trim(line);
     auto value = trim(content.substr(2));
     if (!value.empty() && is_quote(value.front())) value = first_part(value.substr(1), value.front());
-    return {line, {content.data(), value.data()}, value};
+    return {line, text_before(content, value), value};
   }
 
   void read(const ListItem& item) {

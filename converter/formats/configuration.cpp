@@ -32,7 +32,7 @@ bool is_whole_value(std::string_view before, std::string_view after) {
   if (after.starts_with('(')) return !before.empty() && (before.back() == '@' || is_quote(before.back()));
   before = without_quote(before);
   after = trim(after);
-  return (before.empty() || contains(":=-[,{", before.substr(before.size() - 1))) &&
+  return (before.empty() || contains(":=-[,", before.substr(before.size() - 1))) &&
          (after.empty() || contains("\"',]}#", after.substr(0, 1)));
 }
 

@@ -162,8 +162,7 @@ class IPythonReader {
       return keep({start_of(text), next_line_start()});
     }
     while (escape.ends_with('\\') && next_ < lines_.size()) {
-      escape = {escape.data(), lines_[next_].data() + lines_[next_].size()};
-      ++next_;
+      escape = spanning(escape, lines_[next_++]);
     }
     escaped_line(text, escape);
     keep({range_in(cell_, escape).end, next_line_start()});
@@ -179,7 +178,7 @@ class IPythonReader {
     if (!statement.empty()) {
       // In a block, so that nothing is inserted between the magic and its statement.
       if (!is_assigned) stand_in(start_of(text), concat({indent, "if 1:\n", indent, " "}));
-      hide({escape.data(), statement.data()});
+      hide(text_before(escape, statement));
       return keep(range_in(cell_, statement));
     }
     const bool is_command = magic.starts_with('!') ||

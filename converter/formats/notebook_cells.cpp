@@ -156,8 +156,8 @@ class CellReader {
   }
 
   void decode(std::string_view raw, Cell& into) {
-    if ((code_bytes_ += raw.size()) > limit::kSourceBytes)
-      throw LimitError(0, "the code is larger than the limit of 32 MiB");
+    code_bytes_ += raw.size();
+    if (code_bytes_ > limit::kSourceBytes) throw LimitError(0, "the code is larger than the limit of 32 MiB");
     into.origins.resize(into.text.size());
     while (!raw.empty()) {
       const Offset origin = range_in(json_, raw).begin;

@@ -15,7 +15,7 @@ std::vector<std::string_view> continued_lines(std::string_view text) {
   std::vector<std::string_view> lines;
   for (const auto line : lines_of(text)) {
     if (!lines.empty() && lines.back().ends_with('\\') && !trim(lines.back()).starts_with('#')) {
-      lines.back() = {lines.back().data(), line.data() + line.size()};
+      lines.back() = spanning(lines.back(), line);
     } else {
       lines.push_back(line);
     }
@@ -98,7 +98,7 @@ bool convert_requirement(std::string_view text, std::string_view part, const For
 
 bool convert_requirement_line(std::string_view text, std::string_view lead, std::string_view part,
                               const FormatContext& context, Translation& out) {
-  const std::string_view line(lead.data(), part.data() + part.size());
+  const auto line = spanning(lead, part);
   if (context.converted.contains(required_name(part))) {
     comment_out(text, line, "converted into _paddlify/", out);
   } else if ((part.starts_with("-i") || part.starts_with("--index-url")) && is_torch_index(part)) {

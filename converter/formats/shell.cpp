@@ -105,7 +105,7 @@ class Commands {
   void convert_launcher(Words words, bool only_mentions) {
     const auto word = words.front();
     const auto name = word.substr(word.rfind(kLauncher), kLauncher.size());
-    const std::string_view before(word.data(), name.data());
+    const auto before = text_before(word, name);
     const auto after = word.substr(before.size() + name.size());
     if (!before.empty() && !contains("\"'=/@!", before.substr(before.size() - 1)) && !before.ends_with(":-")) return;
     const bool is_assigned = contains(before, "=") && !before.starts_with('-');

@@ -12,11 +12,12 @@ namespace {
 FileKind kind_by_name(std::string_view path) {
   using enum FileKind;
   const auto name = last_part(path, '/');
-  const auto extension = contains(name, ".") ? last_part(name) : "";
+  if (name.ends_with(".C")) return Cpp;
+  const std::string extension = lower_case(contains(name, ".") ? last_part(name) : "");
   if (is_one_of(extension, {"py", "pyi", "pyw"})) return Python;
   if (extension == "ipynb") return Notebook;
-  if (is_one_of(extension, {"cpp", "cc", "cxx", "c++", "C", "cu", "h", "hpp", "hh", "hxx", "cuh", "inl", "inc", "ipp",
-                            "tpp", "tcc"})) {
+  if (is_one_of(extension,
+                {"cpp", "cc", "cxx", "c++", "cu", "h", "hpp", "hh", "hxx", "cuh", "inl", "inc", "ipp", "tpp", "tcc"})) {
     return Cpp;
   }
   if (name == "CMakeLists.txt" || extension == "cmake" || name.ends_with(".cmake.in")) return CMake;
@@ -27,8 +28,7 @@ FileKind kind_by_name(std::string_view path) {
   if (is_one_of(name, {"pyproject.toml", "Pipfile", "pixi.toml", "hatch.toml", "tox.toml"})) return TomlPackaging;
   if (is_one_of(name, {"setup.cfg", "tox.ini"})) return IniPackaging;
   if (extension == "lock" || name == "conda-lock.yml" || name.starts_with("pylock.")) return Lock;
-  if (is_one_of(extension, {"sh", "bash", "zsh", "slurm", "sbatch", "pbs", "job", "bat", "ps1", "mk", "dockerfile",
-                            "Dockerfile"}) ||
+  if (is_one_of(extension, {"sh", "bash", "zsh", "slurm", "sbatch", "pbs", "job", "bat", "ps1", "mk", "dockerfile"}) ||
       is_one_of(first_part(name), {"Makefile", "makefile", "GNUmakefile", "Dockerfile", "Containerfile", "justfile"})) {
     return Commands;
   }

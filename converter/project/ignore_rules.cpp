@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+
 #include "system/files.h"
 #include "system/git.h"
 #include "text/encodings.h"
@@ -58,10 +60,10 @@ const IgnoreFile::Pattern* IgnoreFile::match(std::string_view path, bool is_fold
   if (patterns_.empty()) return nullptr;
   const auto parts = split(path, '/');
   const std::vector<std::string> names(parts.begin(), parts.end());
-  for (auto pattern = patterns_.rbegin(); pattern != patterns_.rend(); ++pattern) {
-    if ((is_folder || !pattern->needs_folder) && parts_match(pattern->parts, names)) return &*pattern;
-  }
-  return nullptr;
+  const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const Pattern& pattern) {
+    return (is_folder || !pattern.needs_folder) && parts_match(pattern.parts, names);
+  });
+  return last == patterns_.rend() ? nullptr : &*last;
 }
 
 IgnoreRules::IgnoreRules(const std::string& root) : root_(root), top_(git::work_tree_of(root)) {

@@ -26,7 +26,9 @@ void convert_text(EditedFile& file, const std::function<Translation(std::string_
     file.entry->is_source = false;
   } else if (recoded) {
     file.source = std::move(*recoded);
-    const std::string& result = file.entry->content.emplace(recode(*file.entry->content, "UTF-8", encoding).value());
+    auto converted = recode(content_of(*file.entry), "UTF-8", encoding);
+    if (!converted) throw std::logic_error(*file.path + " was edited inside a character");
+    const std::string& result = file.entry->content.emplace(std::move(*converted));
     file.edits = {{range_in(file.source, file.source), range_in(result, result), 1, 1, 0, file.edits.front().rule}};
   }
 }

@@ -35,6 +35,11 @@ DoubleByte double_byte_kind(std::string_view source) {
   return DoubleByte::None;
 }
 
+// They come with code that is pasted from a page. Read as letters, they would hide `import torch` inside one name.
+bool has_wide_space(std::string_view utf8) {
+  return contains(utf8, "\u00A0") || contains(utf8, "\u3000") || contains(utf8, "\u200B");
+}
+
 // 0777 and 10L.
 bool is_python_2_number(std::string_view text) {
   const size_t digits = length_while(text, is_digit);
@@ -45,7 +50,10 @@ bool is_python_2_number(std::string_view text) {
 class Reducer {
  public:
   explicit Reducer(std::string_view source)
-      : source_(source), size_(static_cast<Offset>(source.size())), encoding_(double_byte_kind(source)) {
+      : source_(source),
+        size_(static_cast<Offset>(source.size())),
+        encoding_(double_byte_kind(source)),
+        has_wide_spaces_(has_wide_space(source) && is_one_of(declared_encoding(source), {"", "utf-8", "utf8"})) {
     out_.text.reserve(std::min<size_t>(size_ / 2, limit::kCodeBytes));
     out_.origins.reserve(out_.text.capacity());
   }
@@ -208,6 +216,7 @@ class Reducer {
     const Offset begin = at_;
     while (is_word_char(peek())) skip_character();
     const auto text = ByteRange{begin, at_}.of(source_);
+    if (has_wide_spaces_ && has_wide_space(text)) throw SyntaxError(begin, "this holds a space that is not ASCII");
     if (is_quote(peek()) &&
         is_one_of(lower_case(text), {"r", "u", "b", "f", "t", "br", "rb", "fr", "rf", "tr", "rt"})) {
       string(begin);
@@ -351,6 +360,7 @@ class Reducer {
   std::string_view source_;
   Offset size_;
   DoubleByte encoding_;
+  bool has_wide_spaces_;
   Offset at_ = 0;
   Skeleton out_;
   std::vector<uint32_t> indents_{0};

@@ -7,6 +7,11 @@
 namespace paddlify {
 namespace {
 
+constexpr std::string_view kPageStart =
+    "<!doctype html>\n<html lang=en><meta charset=utf-8>"
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+    "<meta name=viewport content=\"width=device-width, initial-scale=1\">";
+
 using Diagnostics = std::vector<const Diagnostic*>;
 
 std::string tagged(std::string_view tag, std::string_view markup) {
@@ -32,19 +37,15 @@ class MigrationPage {
   std::string render() const {
     const std::string title = concat({"Migrating ", shown_text(options_.title), " to PaddlePaddle"});
     const auto style = find_embedded(report_files(), "converter/report/assets/report.css");
-    return concat(
-        {"<!doctype html>\n<html lang=en><meta charset=utf-8>"
-         "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">"
-         "<meta name=viewport content=\"width=device-width, initial-scale=1\">",
-         tagged("title", title), tagged("style", style), "\n<main>", tagged("h1", title), overview(),
-         section("left", "What is left", findings(true)),
-         section("dependencies", "Dependencies that need torch", dependencies()),
-         section("advice", "Worth a look", findings(false)),
-         section("files", "Files", counts_table("file", report_.files)),
-         section("names", "What converts", counts_table("name", report_.uses)),
-         tagged("footer", "paddlify " PADDLIFY_VERSION
-                          ". A scan runs no code; <code>paddlify check</code> compares the numbers."),
-         "</main></html>\n"});
+    return concat({kPageStart, tagged("title", title), tagged("style", style), "\n<main>", tagged("h1", title),
+                   overview(), section("left", "What is left", findings(true)),
+                   section("dependencies", "Dependencies that need torch", dependencies()),
+                   section("advice", "Worth a look", findings(false)),
+                   section("files", "Files", counts_table("file", report_.files)),
+                   section("names", "What converts", counts_table("name", report_.uses)),
+                   tagged("footer", "paddlify " PADDLIFY_VERSION
+                                    ". A scan runs no code; <code>paddlify check</code> compares the numbers."),
+                   "</main></html>\n"});
   }
 
  private:

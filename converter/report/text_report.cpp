@@ -28,6 +28,7 @@ std::string changed_among(uint32_t count, std::string_view noun, uint32_t change
 
 std::string summary_of(const OutcomeCounts& uses) {
   std::vector<std::string> parts;
+  parts.reserve(kOutcomeNames.size());
   for (size_t i = 0; i < kOutcomeNames.size(); ++i)
     parts.push_back(concat({std::to_string(uses.values[i]), " ", kOutcomeNames[i]}));
   return joined(parts);

@@ -57,7 +57,7 @@ inline constexpr Code kOwnThreads{"CPP004", Warning, "Extension with its own thr
 inline constexpr Code kCMakePackage{"CPP005", Warning, "CMake looks for torch",
                                     "add paddlify_rt.utils.cmake_prefix_path to CMAKE_PREFIX_PATH"};
 inline constexpr Code kNeedsTorch{"DEP001", Error, "Package that needs torch",
-                                  "--with auto converts every such package"};
+                                  "`--with auto` finds all that Python files import"};
 inline constexpr Code kCompiledExtension{"DEP002", Warning, "Binary built against torch",
                                          "convert its sources, and build it again"};
 inline constexpr Code kRequirement{"DEP003", Warning, "Requirement that needs attention", "edit the converted file"};

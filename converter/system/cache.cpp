@@ -47,7 +47,7 @@ std::string cached(std::string_view key, const std::function<std::string()>& mak
     if (stored.substr(size) == digest_of(std::string_view(stored).substr(0, size)))
       return std::move(stored.erase(size));
   } catch (const UserError&) {
-    // Not made yet.
+    // Ignored: it is not made yet.
   }
   std::string result = make();
   try {
@@ -55,7 +55,7 @@ std::string cached(std::string_view key, const std::function<std::string()>& mak
     remove_oldest(folder);
     write_entry(path, {.content = result + digest_of(result)});
   } catch (const UserError&) {
-    // The run does not depend on it.
+    // Ignored: the run does not depend on it.
   }
   return result;
 }

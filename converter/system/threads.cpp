@@ -35,7 +35,7 @@ void parallel_for(size_t count, unsigned jobs, const std::function<void(size_t)>
     try {
       for (size_t started = 1; started < jobs && started < count; ++started) threads.emplace_back(drain);
     } catch (const std::system_error&) {
-      // Under a limit on memory or processes, those that did start do the work.
+      // Ignored: under a limit on memory or processes, those that did start do the work.
     }
     drain();
   }

@@ -50,6 +50,12 @@ size_t length_while(std::string_view text, Test test) {
   while (length < text.size() && test(text[length])) ++length;
   return length;
 }
+// From the start of `first` to the end of `last`, which are views into one text.
+inline std::string_view spanning(std::string_view first, std::string_view last) { return {first.begin(), last.end()}; }
+// What precedes `part`, a view into `text`.
+inline std::string_view text_before(std::string_view text, std::string_view part) {
+  return {text.begin(), part.begin()};
+}
 inline std::string_view indent_of(std::string_view line) { return line.substr(0, line.find_first_not_of(" \t")); }
 
 std::string concat(std::initializer_list<std::string_view> parts);

@@ -128,7 +128,11 @@ def test_bad_usage(project, arguments, message):
 
 
 def test_scripts_without_an_extension(project):
-    scripts = {"a": "#!/usr/bin/env -S uv run --script\nimport torch\n", "b": '"""No #! line."""\nimport torch\n'}
+    scripts = {
+        "a": "#!/usr/bin/env -S uv run --script\nimport torch\n",
+        "C.PY": "import torch\n",
+        "b": '"""No #! line."""\nimport torch\n',
+    }
     prose = {"README": "To begin:\nimport torch\n", "perl": "#!/usr/bin/perl\nimport torch\n"}
     assert project.convert(scripts | prose)["diagnostics"] == []
     assert all("paddlify_rt" in project.read(name) for name in scripts)

@@ -53,6 +53,7 @@ def test_added_lines_use_the_files_line_ending(project):
         (b'print "old"\n', 3),
         (b"f(a=1,\n  b)\n", 4),
         (b"x = 1\0\n", 3),
+        (b"import\xc2\xa0os\n", 3),
         (b"from torch.no  # c\nimport a, b\n", 3),
         (b"f'{x.min()=ch:>1}'\n", 3),
         (b"x = " + b"(" * 100_000, 3),

@@ -59,7 +59,12 @@ def _twin(module: Module, base: type, examples: list[Example]) -> Any:
 
     members = {"__call__": call, "__module__": own.__module__, "save": ScriptModule.save}
     members.update(_rt_class=own, _rt_examples=examples, original_name=own.__name__)
-    twin: Any = object.__new__(type(own)(own.__name__, (own,) if issubclass(own, base) else (own, base), members))
+    return _as_class(module, type(own)(own.__name__, (own,) if issubclass(own, base) else (own, base), members))
+
+
+def _as_class(module: Any, kind: type) -> Any:
+    """An object of another class that shares all of the module's state."""
+    twin: Any = object.__new__(kind)
     object.__setattr__(twin, "__dict__", vars(module))
     return twin
 
@@ -67,9 +72,7 @@ def _twin(module: Module, base: type, examples: list[Example]) -> Any:
 def _plain(module: Any) -> Any:
     if isinstance(module, ScriptFunction):
         return module._rt_source
-    plain: Any = object.__new__(vars(type(module)).get("_rt_class", type(module)))
-    object.__setattr__(plain, "__dict__", vars(module))
-    return plain
+    return _as_class(module, vars(type(module)).get("_rt_class", type(module)))
 
 
 def script(obj: Any, optimize: Any = None, _frames_up: int = 0, _rcb: Any = None, example_inputs: Any = None) -> Any:

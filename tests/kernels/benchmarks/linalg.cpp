@@ -10,7 +10,7 @@ Preparation ldl(int64_t batch, int64_t order, bool solving) {
   return [=](const Backend& backend) -> std::function<std::string()> {
     const Array input = backend.random(kReal, {batch, order, order}, 1), factors = backend.empty(kReal, input.sizes());
     const Array pivots = backend.empty(PADDLIFY_INT32, {batch, order}), info = backend.empty(PADDLIFY_INT32, {batch});
-    const auto factor = [=, &backend] { return KERNEL(backend, ldl_factor)(input, 0, factors, pivots, info); };
+    auto factor = [=, &backend] { return KERNEL(backend, ldl_factor)(input, 0, factors, pivots, info); };
     if (!solving) return factor;
     factor();
     const Array sides = backend.random(kReal, {batch, order, 16}, 2), solutions = backend.empty(kReal, sides.sizes());

@@ -55,7 +55,7 @@ struct Caster {
   }
   operator T*() { return &*value; }
   operator T&() { return *value; }
-  operator T&&() && { return std::move(*value); }
+  operator T&&() && { return std::move(value.value()); }
 
   std::optional<Owning<T>> owned;
   std::optional<T> value;
