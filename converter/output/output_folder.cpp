@@ -23,6 +23,7 @@ constexpr std::string_view kFilePrefix = "file:";
 std::string fingerprint_of(const Entry& entry) {
   if (entry.type == Entry::Type::Folder) return std::string(kFolder);
   if (entry.type == Entry::Type::Link) return "link:" + digest_of(entry.origin);
+  if (!entry.digest.empty()) return "file:" + entry.digest;
   return "file:" + (entry.content ? digest_of(*entry.content) : digest_of_file(entry.origin));
 }
 

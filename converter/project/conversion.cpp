@@ -30,7 +30,7 @@ RuleSet load_all_rules(const std::vector<std::string>& user_files) {
 }
 
 // Beside the loading of the rules: these two are most of a small run.
-std::future<std::string> start_packing(const Request& request) {
+std::future<Entry> start_packing(const Request& request) {
   const bool writes = request.goal == Goal::Folder || request.goal == Goal::InPlace;
   if (!writes || request.bundle || !request.has_support_folder()) return {};
   return std::async([&request] { return runtime_wheel(request.runtime, request.jobs); });
@@ -226,7 +226,7 @@ class Conversion {
       add_unpacked_runtime(request_.runtime, tree_);
       packages.emplace_back(kRuntimeModule);
     } else if (needs_runtime_) {
-      tree_[context.wheel] = {.content = wheel_.get()};
+      tree_[context.wheel] = wheel_.get();
     }
     if (needs_runtime_) add_install_support(request_.runtime, context, python_, tree_, diagnostics());
     if (!packages.empty()) add_forwarding_modules(packages, python_, tree_);
@@ -243,7 +243,7 @@ class Conversion {
 
   const Request& request_;
   Progress& progress_;
-  std::future<std::string> wheel_;
+  std::future<Entry> wheel_;
   RuleSet rules_;
   std::string output_;
   Tree tree_;

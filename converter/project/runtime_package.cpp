@@ -97,7 +97,7 @@ void add_unpacked_runtime(const std::string& runtime, Tree& tree) {
 std::string runtime_wheel_path() { return concat({kSupportFolder, "/", kWheelStem, "-", wheel_tag(), ".whl"}); }
 
 // Packing takes several times as long as the rest of a small run.
-std::string runtime_wheel(const std::string& runtime, unsigned jobs) {
+Entry runtime_wheel(const std::string& runtime, unsigned jobs) {
   const WheelFiles files = wheel_files(runtime);
   return cached(state_of(files), [&] { return pack_wheel(files, jobs); });
 }

@@ -10,7 +10,7 @@ namespace paddlify {
 // `runtime` is the package's folder. These two throw UserError if it is not.
 void add_unpacked_runtime(const std::string& runtime, Tree& tree);
 // Equal runtimes give equal bytes.
-std::string runtime_wheel(const std::string& runtime, unsigned jobs);
+Entry runtime_wheel(const std::string& runtime, unsigned jobs);
 
 // In the output.
 std::string runtime_wheel_path();

@@ -71,10 +71,11 @@ class Walker {
     return S_ISDIR(status.st_mode);
   }
 
-  static const char* reason_to_skip(const std::string& origin, const struct stat& status) {
+  const char* reason_to_skip(const std::string& origin, const struct stat& status) const {
     if (is_one_of(last_part(origin, '/'), {".git", ".hg", ".svn"})) return "version control data";
     if (S_ISREG(status.st_mode) || S_ISLNK(status.st_mode)) return nullptr;
     if (!S_ISDIR(status.st_mode)) return "not a regular file";
+    if (!options_.package.empty()) return nullptr;
     if (is_file(origin + "/pyvenv.cfg") || is_folder(origin + "/conda-meta")) return "a Python environment";
     return is_file(concat({origin, "/", kManifestPath})) ? "the output of an earlier conversion" : nullptr;
   }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "system/files.h"
 #include "text/strings.h"
 
 namespace paddlify {
@@ -35,29 +34,30 @@ void remove_oldest(const std::string& folder) {
 
 }  // namespace
 
-// A file holds the result and then its digest.
-std::string cached(std::string_view key, const std::function<std::string()>& make) {
+// A file is named KEY.DIGEST.result, by the digests of its key and of its content.
+Entry cached(std::string_view key, const std::function<std::string()>& make) {
   const std::string folder = cache_folder();
-  if (folder.empty()) return make();
-  const std::string name = digest_of(key);
-  const std::string path = concat({folder, "/", name, ".result"});
+  if (folder.empty()) return {.content = make()};
+  const std::string stem = digest_of(key) + ".";
   try {
-    std::string stored = read_file(path);
-    const size_t size = stored.size() - std::min(stored.size(), name.size());
-    if (stored.substr(size) == digest_of(std::string_view(stored).substr(0, size)))
-      return std::move(stored.erase(size));
+    for (const std::string& name : list_folder(folder)) {
+      if (!name.starts_with(stem)) continue;
+      Entry stored{.origin = concat({folder, "/", name})};
+      stored.digest = digest_of_file(stored.origin);
+      if (name == concat({stem, stored.digest, ".result"})) return stored;
+    }
   } catch (const UserError&) {
-    // Ignored: it is not made yet.
+    // Ignored: nothing is stored yet.
   }
-  std::string result = make();
+  const std::string result = make();
   try {
     make_folders(folder);
     remove_oldest(folder);
-    write_entry(path, {.content = result + digest_of(result)});
+    write_entry(concat({folder, "/", stem, digest_of(result), ".result"}), {.content = result});
   } catch (const UserError&) {
     // Ignored: the run does not depend on it.
   }
-  return result;
+  return {.content = result};
 }
 
 }  // namespace paddlify

@@ -21,6 +21,7 @@ struct Entry {
   std::string package;                 // The --with package that it belongs to, if any.
   uint64_t size = 0;                   // Of the file to copy, when it was found.
   bool is_source = false;              // The converter reads it.
+  std::string digest;                  // Of the file to copy, if it is known already.
 };
 
 std::string read_file(const std::string& path, size_t limit = SIZE_MAX);

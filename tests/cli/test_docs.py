@@ -164,7 +164,7 @@ def test_explain_shows_the_users_rules_as_text(project, rules):
 
 def test_explain_knows_every_code_in_both_languages(project, repository):
     source = (repository / "converter/rules/outcome.h").read_text()
-    codes = re.findall(r'"([A-Z]{3}\d{3})", Severity::(\w+)', source)
+    codes = re.findall(r'"([A-Z]{3}\d{3})", (\w+)', source)
     assert codes
     for code, severity in codes:
         chinese = {"Error": "错误", "Warning": "警告", "Note": "提示"}[severity]

@@ -20,7 +20,7 @@ TEST_P(Reader, KeepsItsPropertiesOnDamagedInput) {
   for (const std::string& name : list_folder(folder)) {
     const std::string seed = read_file(concat({folder, "/", name}));
     ASSERT_NO_THROW(exercise_reader(GetParam(), seed)) << name;
-    for (int round = 0; round < 200 && name.starts_with("seed"); ++round) {
+    for (int round = 0; round < 600 && name.starts_with("seed"); ++round) {
       std::string input = seed;
       const std::string piece = seed.substr(random() % seed.size(), random() % 6);
       const size_t at = random() % seed.size();
