@@ -5,7 +5,7 @@
   entry: paddlify scan
   args: [.]
   language: python
-  types: [python]
+  types_or: [python, jupyter]
   pass_filenames: false
 - id: paddlify-scan-installed
   name: paddlify scan
@@ -13,5 +13,5 @@
   entry: paddlify scan
   args: [.]
   language: system
-  types: [python]
+  types_or: [python, jupyter]
   pass_filenames: false

@@ -174,7 +174,7 @@ class Writer {
     } else if (slot.is_kept) {
       slot.diagnostic = describe_hand_edit(file);
     } else if (slot.found != slot.wanted || (has_file && mode != found_mode)) {
-      staging.add(file.on_disk, mode == slot.entry->mode ? *slot.entry : with_mode());
+      staging.add(file.on_disk, with_mode());
       if (slot.found.empty() && !slot.recorded.fingerprint.empty()) {
         slot.diagnostic = {code::kPresenceDiffers, path,
                            "deleted from the output, and written again; --exclude leaves it out"};

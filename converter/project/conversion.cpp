@@ -92,7 +92,7 @@ class Conversion {
   void read_new_files() {
     std::vector<EditedFile> python;
     for (auto& [path, entry] : tree_) {
-      if (!examined_.insert(&entry).second || is_ours(path, entry)) continue;
+      if (is_ours(path, entry) || !examined_.insert(&entry).second) continue;
       const FileKind kind = kind_of(path, entry);
       if (kind != FileKind::Data)
         (holds_python(kind) ? python : kind == FileKind::Cpp ? cpp_ : others_).push_back({&path, &entry, kind});

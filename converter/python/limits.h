@@ -6,7 +6,7 @@
 namespace paddlify::limit {
 
 inline constexpr size_t kSourceBytes = size_t{32} << 20U;
-// In the skeleton, where a name or a string counts for little. transformers' largest file has 60,000.
+// In the skeleton, where a name or a string counts for little.
 inline constexpr size_t kCodeBytes = 2'000'000;
 inline constexpr size_t kTreeDepth = 100'000;
 // CPython's own, which also bound the recursion through nested f-strings.

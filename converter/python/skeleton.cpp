@@ -95,6 +95,10 @@ class Reducer {
     const auto byte = static_cast<unsigned char>(peek());
     const bool single = byte <= 0x80 || encoding_ == DoubleByte::None ||
                         (encoding_ == DoubleByte::ShiftJis && byte >= 0xA0 && byte < 0xE0);
+    // GB18030 has digits there, and no encoding has other bytes below "@".
+    if (!single && !is_digit(peek(1)) && static_cast<unsigned char>(peek(1)) < '@') {
+      throw SyntaxError(at_, "this is not in the encoding that the file declares");
+    }
     at_ = std::min(size_, at_ + (single ? 1U : 2U));
   }
 
@@ -169,6 +173,8 @@ class Reducer {
       while (at_ < size_ && (!brackets_.empty() || (peek() != '#' && !is_newline(peek())))) token();
       if (!brackets_.empty()) throw SyntaxError(brackets_.back().offset, "this bracket is never closed");
       expects_block_ = previous_.of(source_) == ":";
+      // The grammar would read `x = a,` and the `b = c` below it as one assignment.
+      if (previous_.of(source_) == ",") emit(";", {previous_.end, previous_.end});
       emit("\n", {previous_.end, previous_.end});
     }
     finish_physical_line();

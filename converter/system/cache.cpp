@@ -1,5 +1,6 @@
 #include "system/cache.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,7 +45,10 @@ Entry cached(std::string_view key, const std::function<std::string()>& make) {
       if (!name.starts_with(stem)) continue;
       Entry stored{.origin = concat({folder, "/", name})};
       stored.digest = digest_of_file(stored.origin);
-      if (name == concat({stem, stored.digest, ".result"})) return stored;
+      if (name != concat({stem, stored.digest, ".result"})) continue;
+      // It is read later, so no other run may take it for the oldest.
+      utimensat(AT_FDCWD, stored.origin.c_str(), nullptr, 0);
+      return stored;
     }
   } catch (const UserError&) {
     // Ignored: nothing is stored yet.

@@ -77,6 +77,17 @@ def test_a_namespace_package_does_not_forward_to_itself(project, environment):
     assert project.python("main.py") == "paddlify_rt"
 
 
+def test_converting_in_place_again_leaves_the_packages_converted(project, environment):
+    project.write({"train.py": "import helper\n"})
+    for _ in range(2):
+        project.commit()
+        result = project.run(
+            "convert", project.src, "--in-place", "--with", "helper", "--python", environment / "bin/python"
+        )
+        assert result.returncode == 0, result.stderr
+    assert project.git("status", "--porcelain") == ""
+
+
 def test_packages_are_reported_apart(project, environment):
     options = ["--with", "helper", "--python", environment / "bin/python"]
     report = project.convert({"train.py": "import helper\n", "requirements.txt": "helper_kit>=1\n"}, *options)

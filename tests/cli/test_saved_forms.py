@@ -22,6 +22,7 @@ MODEL = {"model.py": "import torch\n"}
         b"import %s\n\x0c\nx = %s.ones(1)",
         b"import %s\ndef f(): return a, *([%s.pi] * 4)\n",
         b"import %s\ndef f(): return *[None] * 3, *%s.ones(1)\n",
+        b"import %s\nx = a,\nb = %s.pi\nfor c in d: e,\nf = 1\n",
         b"import %s\nh, *r = %s.pi, *[]\n",
         b"import %s\nif x:\n    y = (%s.\n  pi +\n# comment\n 1)\n",
         b"import %s\ndef f[T: int = int](x=%s.pi): pass\n",
@@ -201,6 +202,11 @@ def test_python_2_is_named(project):
     assert project.places(report) == [("SRC001", name, text.count("\n")) for name, text in files.items()]
     assert all("is Python 2" in each["message"] for each in report["diagnostics"])
     assert all(project.text(name) == text for name, text in files.items())
+
+
+def test_half_a_character_is_named(project):
+    report = project.convert({"a.py": b"# coding: gbk\nfrom torch import a\xdd# b\n"}, status=1)
+    assert "not in the encoding that the file declares" in report["diagnostics"][0]["message"]
 
 
 def test_python_in_utf_16_is_named(project):
