@@ -67,6 +67,7 @@ class Commands {
   void convert_command(Words words) {
     bool only_mentions = false;
     for (size_t at = 0; at < words.size(); ++at) {
+      if (is_covered(words[at])) continue;
       const auto word = bare(words[at]);
       const auto program = last_part(word, '/');
       const auto next = at + 1 < words.size() ? bare(words[at + 1]) : "";
@@ -84,6 +85,11 @@ class Commands {
                        is_one_of(program, {"which", "type", "hash", "pkill", "pgrep", "killall", "grep"}) ||
                        (word == "command" && next == "-v");
     }
+  }
+
+  // A quoted requirement reaches over several words.
+  bool is_covered(std::string_view word) const {
+    return !out_.edits.empty() && range_in(text_, word).begin < out_.edits.back().range.end;
   }
 
   void report(Code code, std::string_view part, std::string message) {
@@ -129,6 +135,7 @@ class Commands {
 
   void convert_pip(Words words) {
     for (size_t at = 0; at < words.size(); ++at) {
+      if (is_covered(words[at])) continue;
       const auto word = bare(words[at]);
       const bool takes_value = is_one_of(word, {"-r", "-c", "-e", "-f", "-t", "-i", "--index-url", "--extra-index-url",
                                                 "--find-links", "--target", "--no-binary", "--only-binary"});

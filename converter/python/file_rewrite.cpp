@@ -55,7 +55,8 @@ void FileRewrite::keep_debug_field_labels() {
     const auto string = field.parent().text();
     const auto opening = string.substr(0, string_contents(field.parent()).begin - field.parent().begin());
     std::string label;
-    for (const char c : ByteRange{field.begin() + 1, after}.of(source)) {
+    // Python reads every line ending as "\n".
+    for (const char c : replaced(replaced(ByteRange{field.begin() + 1, after}.of(source), "\r\n", "\n"), "\r", "\n")) {
       // Only Python 3.12 lets a field hold these, and as text they need escaping.
       if (c == '\\' || c == '\n' || (c == string.back() && !opening.ends_with(std::string(3, c)))) {
         label += concat({"{chr(", std::to_string(static_cast<int>(c)), ")}"});

@@ -117,7 +117,10 @@ void Importer::add_statement(const std::string& statement, Node before, bool is_
     return lead.find_first_not_of(" \t\f\\\r\n*") == std::string_view::npos;
   };
   const auto add_above = [&](Node node) {
-    out_.insert(out_.logical_line_start(node.begin()), concat({statement, newline}), "import", Layer::NewStatement);
+    // Not between a statement and the comment that skips it.
+    const auto skipped = module_.skipped_part_at(node.begin());
+    out_.insert(skipped ? skipped->begin : out_.logical_line_start(node.begin()), concat({statement, newline}),
+                "import", Layer::NewStatement);
   };
   if (!starts_line(before)) {
     const auto after_semicolon = static_cast<Offset>(source.rfind(';', before.begin()) + 1);

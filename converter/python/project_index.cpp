@@ -148,16 +148,17 @@ bool Module::is_setup_script() const {
   return last_part(path, '/') == "setup.py" && (imports("setuptools") || imports("distutils") || imports("skbuild"));
 }
 
-bool Module::is_in_skipped_line(Offset offset) const {
+std::optional<ByteRange> Module::skipped_part_at(Offset offset) const {
   const auto& lines = tree.layout().skipped;
   const auto next =
       std::partition_point(lines.begin(), lines.end(), [&](ByteRange line) { return line.end <= offset; });
-  return next != lines.end() && next->contains(offset);
+  return next != lines.end() && next->contains(offset) ? std::optional(*next) : std::nullopt;
 }
 
 bool Module::imports(std::string_view package) const {
-  return std::any_of(scopes.imports().begin(), scopes.imports().end(),
-                     [&](const ImportItem& item) { return item.level == 0 && is_within(item.module, package); });
+  return std::any_of(scopes.imports().begin(), scopes.imports().end(), [&](const ImportItem& item) {
+    return item.level == 0 && is_within(item.module, package) && !skips(item.node);
+  });
 }
 
 ProjectIndex::ProjectIndex(const std::vector<const Module*>& modules, std::vector<std::string> roots,

@@ -23,8 +23,8 @@ struct Module {
   bool imports(std::string_view package) const;
   bool is_setup_script() const;
   // True where a comment asks to leave the code as it is.
-  bool skips(Node node) const { return !tree.layout().skipped.empty() && is_in_skipped_line(node.begin()); }
-  bool is_in_skipped_line(Offset offset) const;
+  bool skips(Node node) const { return !tree.layout().skipped.empty() && skipped_part_at(node.begin()); }
+  std::optional<ByteRange> skipped_part_at(Offset offset) const;
 
   std::string path;
   SyntaxTree tree;

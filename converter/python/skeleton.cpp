@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "python/limits.h"
@@ -179,7 +180,11 @@ class Reducer {
     }
     finish_physical_line();
     // A comment on a line of its own speaks of the next statement.
-    if (has_code && std::exchange(skips_line_, false)) out_.layout.skipped.push_back({start, at_});
+    if (std::exchange(skips_line_, false) && !skipped_from_) skipped_from_ = start;
+    if (has_code && skipped_from_) {
+      out_.layout.skipped.push_back({*skipped_from_, at_});
+      skipped_from_.reset();
+    }
   }
 
   void continue_line() {
@@ -378,6 +383,7 @@ class Reducer {
   int open_strings_ = 0;
   bool expects_block_ = false;
   bool skips_line_ = false;
+  std::optional<Offset> skipped_from_;
 };
 
 }  // namespace

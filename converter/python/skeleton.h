@@ -41,7 +41,7 @@ struct LineLayout {
     bool has_comment;
   };
   std::vector<End> ends;  // Line ends outside strings and not after a backslash; always the end of the file too.
-  std::vector<ByteRange> skipped;  // What comments ask to leave alone: logical lines, or the whole file.
+  std::vector<ByteRange> skipped;  // What comments ask to leave alone: logical lines from the comment on, or the file.
   bool skips_file = false;
   std::vector<ByteRange> unknown_directives;
 };

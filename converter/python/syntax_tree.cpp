@@ -217,7 +217,18 @@ std::vector<SyntaxTree::Entry> flatten(TSNode root, const Grammar& grammar, cons
   }
 }
 
-// The grammar accepts `f(a=1, b)`, `raise E, "why"`, `def f((a, b))`, and `x =` with its value on the next line.
+bool is_parameter(Node node) {
+  const Node parent = node.parent();
+  return parent.is(Syntax::Parameters) || (parent.is(Syntax::Parameter) && parent.first_child() == node);
+}
+
+bool is_imported_member(Node name) {
+  const Node item = name.parent().is(Syntax::AliasedImport) ? name.parent() : name;
+  return item.parent().is(Syntax::ImportFrom) && item.field() != Field::ModuleName;
+}
+
+// The grammar accepts `f(a=1, b)`, `raise E, "why"`, `def f((a, b), *c.d)`, `from a import b.c`, and `x =` with its
+// value on the next line.
 void check_what_the_grammar_accepts(const SyntaxTree& tree) {
   const std::vector<Offset>& lines = tree.layout().logical_starts;
   auto next_line = lines.begin();
@@ -237,6 +248,10 @@ void check_what_the_grammar_accepts(const SyntaxTree& tree) {
       if (raised.is(Syntax::Tuple) && raised.first_child().begin() == raised.begin()) {
         throw_python_2(node.begin(), "raise with a comma");
       }
+    } else if (node.is(Syntax::Splat, Syntax::DictSplat) && is_parameter(node)) {
+      if (!node.first_child().is(Syntax::Identifier)) throw SyntaxError(node.begin(), "a parameter must be a name");
+    } else if (node.is(Syntax::DottedName) && node.first_child().next_sibling() && is_imported_member(node)) {
+      throw SyntaxError(node.begin(), "what follows `import` here must be a plain name");
     } else if (node.is(Syntax::TargetList) && node.parent().is(Syntax::Parameters)) {
       throw_python_2(node.begin(), "a tuple as a parameter");
     }

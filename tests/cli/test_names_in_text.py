@@ -19,6 +19,7 @@ RUN = "python -m paddlify_rt.distributed.run"
         ("python3 a.py; torchrun a.py", "python3 a.py; python3 -m paddlify_rt.distributed.run a.py"),
         ("python -m torch.distributed.launch a.py", "python -m paddlify_rt.distributed.launch a.py"),
         ("python a.py opt._target_=torch.optim.SGD", "python a.py opt._target_=paddlify_rt.optim.SGD"),
+        ('pip install "torch @ (x)/torchrun --a" b', 'pip install "paddlepaddle==3.3.1" b'),
         ("pip3 install -r torch torch==2.1 x", "pip3 install -r torch paddlepaddle==3.3.1 x"),
         (
             "uv pip install torch -i https://example.org/pytorch/whl/cpu",

@@ -54,6 +54,8 @@ def test_added_lines_use_the_files_line_ending(project):
         (b'print "old"\n', 3),
         (b"f(a=1,\n  b)\n", 4),
         (b"x = 1\0\n", 3),
+        (b"from torch import no.such as a\n", 3),
+        (b"def f(*torch.no): pass\n", 3),
         (b"import\xc2\xa0os\n", 3),
         (b"from torch.no  # c\nimport a, b\n", 3),
         (b"f'{x.min()=ch:>1}'\n", 3),
@@ -202,6 +204,11 @@ def test_python_2_is_named(project):
     assert project.places(report) == [("SRC001", name, text.count("\n")) for name, text in files.items()]
     assert all("is Python 2" in each["message"] for each in report["diagnostics"])
     assert all(project.text(name) == text for name, text in files.items())
+
+
+def test_a_debug_field_over_two_lines_keeps_its_label(project):
+    project.convert({"a.py": b"import torch\r\nf'{x.min(\r\n)=}'\r\n"})
+    assert project.text("a.py").endswith("f'x.min({chr(10)})={rt.min(x\r\n)!r}'\r\n")
 
 
 def test_half_a_character_is_named(project):

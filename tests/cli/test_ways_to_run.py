@@ -57,6 +57,10 @@ def test_a_comment_skips_a_statement(converted, before, after):
     assert converted("import torch\n" + before) == RT + (after or before)
 
 
+def test_a_new_import_does_not_part_a_comment_from_its_statement(converted):
+    assert converted("# paddlify: skip\nx.max()\nx.min()\n") == RT + "# paddlify: skip\nx.max()\nrt.min(x)\n"
+
+
 def test_a_skipped_line_still_finds_its_variable(converted):
     line = "torch.nope(torch.tanh(x))  # paddlify: skip\n"
     assert converted("import torch\n" + line) == "import paddlify_rt as torch\n" + line

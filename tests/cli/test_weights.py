@@ -190,3 +190,9 @@ def test_a_small_file_cannot_take_much_memory(tmp_path, capsys, content, message
     (tmp_path / "in.pt").write_bytes(content)
     assert weights(tmp_path / "in.pt", "-o", tmp_path / "out.pdparams") == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_skipped_class_as_a_key_is_a_refusal(tmp_path, capsys):
+    (tmp_path / "in.pt").write_bytes(archive_of(b"}cunknown\nKind\nK\x01s."))
+    assert weights(tmp_path / "in.pt", "--skip-objects", "-o", tmp_path / "out.pdparams") == 2
+    assert "cannot write" in capsys.readouterr().err

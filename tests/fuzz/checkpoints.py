@@ -6,7 +6,6 @@ import json
 import os
 import struct
 import sys
-import tempfile
 import types
 import zipfile
 from pathlib import Path
@@ -62,7 +61,8 @@ def fuzz():
 
     # A small file may describe a huge tensor, which is no fault; the limit makes its output a refusal.
     resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 24, 1 << 24))
-    folder = tempfile.mkdtemp(prefix="checkpoints-", dir=os.getcwd())
+    folder = "checkpoint_files"
+    os.makedirs(folder, exist_ok=True)
     shard = json.dumps({"a": {"dtype": "F32", "shape": [36], "data_offsets": [0, 144]}}).encode()
     Path(folder, "shard.safetensors").write_bytes(as_file(2, shard)[1])
 

@@ -94,7 +94,9 @@ def _write(contents: Any, checkpoint: Checkpoint, output: str) -> None:
         raise Refusal(f"cannot write {output}: {error.strerror}" if error.strerror else str(error)) from None
     except RuntimeError as error:
         raise Refusal(str(error)) from None
-    except (MemoryError, TypeError, ValueError) as error:
+    except Refusal:
+        raise
+    except Exception as error:  # A damaged file can hold anything, such as a class for a key.
         raise Refusal(f"cannot write {output} from {checkpoint.files[0]}: {error!r}") from None
 
 
@@ -109,6 +111,8 @@ def _run(arguments: argparse.Namespace) -> None:
             rows = _describe(contents)
         except RecursionError:
             raise Refusal(f"cannot read {arguments.input}: it holds itself, or nests too deeply") from None
+        except ValueError as error:  # A number with too many digits to print.
+            raise Refusal(f"cannot read {arguments.input}: {error}") from None
         if arguments.output is not None:
             _write(contents, checkpoint, arguments.output)
     if arguments.output_format == "json":
