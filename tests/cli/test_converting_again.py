@@ -1,5 +1,7 @@
 """Following upstream: hand edits in the output meet changes in the input."""
 
+import base64
+import hashlib
 import json
 import os
 import random
@@ -138,3 +140,15 @@ def test_a_damaged_manifest_is_refused(project):
     project.convert(MODEL)
     (project.out / "_paddlify/manifest.json").write_text(json.dumps({"version": 1, "entries": {"../src": "folder"}}))
     assert "manifest.json" in project.convert(status=2)
+
+
+def test_an_output_of_format_1_is_merged_into(project):
+    """Written out by hand, so that a change of the format shows here."""
+    base = b"a = 1\nb = 2\nc = 3\n"
+    digest = base64.urlsafe_b64encode(hashlib.sha256(base).digest()).rstrip(b"=").decode()
+    entries = {"_paddlify": "folder", "%C3%A9.py": f"file:{digest}"}
+    manifest = json.dumps({"version": 1, "entries": entries, "modes": {"%C3%A9.py": 0o755}})
+    files = {"_paddlify/manifest.json": manifest, f"_paddlify/.base/{digest}": base, "é.py": base.replace(b"1", b"7")}
+    project.write(files, under=project.out)
+    project.convert({"é.py": base.replace(b"3", b"9")})
+    assert project.text("é.py") == "a = 7\nb = 2\nc = 9\n"
