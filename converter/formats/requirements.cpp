@@ -96,7 +96,7 @@ bool convert_requirement(std::string_view text, std::string_view part, const For
   return true;
 }
 
-bool convert_requirement_line(std::string_view text, std::string_view lead, std::string_view part,
+void convert_requirement_line(std::string_view text, std::string_view lead, std::string_view part,
                               const FormatContext& context, Translation& out) {
   const auto line = spanning(lead, part);
   if (context.converted.contains(required_name(part))) {
@@ -105,9 +105,8 @@ bool convert_requirement_line(std::string_view text, std::string_view lead, std:
     comment_out(text, line, "has no Paddle", out);
     if (contains(part, "/cu")) report_cuda_build(range_in(text, part), out);
   } else {
-    return convert_requirement(text, part, context, out);
+    convert_requirement(text, part, context, out);
   }
-  return false;
 }
 
 std::vector<std::string> missing_requirements(const StringSet& listed, std::string_view wheel,

@@ -28,7 +28,7 @@ void report_cuda_build(ByteRange range, Translation& out);
 // Swaps torch for Paddle and keeps the marker. Returns whether it was torch.
 bool convert_requirement(std::string_view text, std::string_view part, const FormatContext& context, Translation& out);
 // The same for a line of a list that can hold comments. `lead` is what precedes it there, such as "- ".
-bool convert_requirement_line(std::string_view text, std::string_view lead, std::string_view part,
+void convert_requirement_line(std::string_view text, std::string_view lead, std::string_view part,
                               const FormatContext& context, Translation& out);
 // What a list lacks that has the names in `listed`. `wheel` is the runtime's path as the list must spell it.
 std::vector<std::string> missing_requirements(const StringSet& listed, std::string_view wheel,

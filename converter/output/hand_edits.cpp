@@ -83,15 +83,16 @@ void Bases::remove_others() const {
 Diagnostic merge_hand_edit(const HandEdit& file, const std::string& base, const Entry& entry, Staging& staging) {
   if (base.empty())
     return put_beside(file, entry, "both sides changed, and there is no text in common to merge", staging);
-  auto merge = git::merge_files({std::string(kOurLabel), file.on_disk}, {"last conversion", base},
-                                {"new conversion", staging.hold(file.on_disk, entry)});
+  const auto merge = git::merge_files({std::string(kOurLabel), file.on_disk}, {"last conversion", base},
+                                      {"new conversion", staging.hold(file.on_disk, entry)});
   if (!merge) return put_beside(file, entry, "both sides changed, and merging needs git and a text file", staging);
+  const std::string& text = *merge;
   // Jupyter cannot open a notebook with marks in it.
-  if (file.path.ends_with(".ipynb") && !nlohmann::json::accept(replaced(merge->text, "NaN", "0"))) {
+  if (file.path.ends_with(".ipynb") && !nlohmann::json::accept(replaced(text, "NaN", "0"))) {
     return put_beside(file, entry, "your edits and the input's changes conflict", staging);
   }
-  staging.add(file.on_disk, {.mode = entry.mode, .content = merge->text});
-  if (contains(merge->text, kConflictMark)) return conflict_in(file.path, merge->text);
+  staging.add(file.on_disk, {.mode = entry.mode, .content = text});
+  if (contains(text, kConflictMark)) return conflict_in(file.path, text);
   return {code::kKeptChanges, file.path, "your edits are merged with the input's changes"};
 }
 

@@ -47,10 +47,14 @@ bool holds_module(const std::string& folder) {
 }  // namespace
 
 Selection::Selection(const Request& request, std::string output, Tree& tree, std::vector<Diagnostic>& diagnostics)
-    : request_(request), output_(std::move(output)), tree_(tree), diagnostics_(diagnostics) {
+    : request_(request),
+      root_(real_path(request.source)),
+      output_(std::move(output)),
+      tree_(tree),
+      diagnostics_(diagnostics) {
   for (const std::string& expression : request.exclude_expressions) expressions_.push_back(searcher_for(expression));
   std::optional<IgnoreRules> rules;
-  if (request.respects_gitignore && is_folder(request.source)) rules.emplace(real_path(request.source));
+  if (request.respects_gitignore && is_folder(request.source)) rules.emplace(root_);
   const auto leaves_out = [&](const std::string& path, bool is_a_folder) {
     if (is_excluded(path)) return true;
     // A rule such as *.txt is not meant for it, and a new one would be written in its place.
@@ -65,7 +69,7 @@ bool Selection::is_excluded(const std::string& path) const {
   const auto& globs = request_.excludes;
   return std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) { return matches_glob(glob, path); }) ||
          std::any_of(expressions_.begin(), expressions_.end(),
-                     [&](const auto& finds) { return finds(join_name(real_path(request_.source), path, '/')); });
+                     [&](const auto& finds) { return finds(join_name(root_, path, '/')); });
 }
 
 bool Selection::add_ignored_modules(const StringSet& imported_names) {

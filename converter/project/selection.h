@@ -26,7 +26,7 @@ class Selection {
   bool is_excluded(const std::string& path) const;
 
   const Request& request_;
-  std::string output_;
+  std::string root_, output_;
   Tree& tree_;
   std::vector<Diagnostic>& diagnostics_;
   std::vector<std::function<bool(const std::string&)>> expressions_;

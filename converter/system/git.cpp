@@ -42,12 +42,12 @@ std::optional<std::vector<std::string>> uncommitted_files(const std::string& fol
                       3);
 }
 
-std::optional<Merge> merge_files(const Side& ours, const Side& base, const Side& theirs) {
+std::optional<std::string> merge_files(const Side& ours, const Side& base, const Side& theirs) {
   Finished finished = run_git("/", {"merge-file", "-p", "--diff3", "-L", ours.label, "-L", base.label, "-L",
                                     theirs.label, ours.path, base.path, theirs.path});
   // The exit code counts the conflicts, up to 127.
   if (finished.exit_code < 0 || finished.exit_code > 127) return std::nullopt;
-  return Merge{std::move(finished.output), finished.exit_code};
+  return std::move(finished.output);
 }
 
 }  // namespace paddlify::git

@@ -15,14 +15,10 @@ std::optional<std::vector<std::string>> tracked_files(const std::string& folder)
 // The modified, staged and untracked files at or below `path`, relative to the work tree.
 std::optional<std::vector<std::string>> uncommitted_files(const std::string& folder, const std::string& path);
 
-struct Merge {
-  std::string text;
-  int conflicts = 0;
-};
 struct Side {
   std::string label, path;
 };
-// Nothing if a file is binary, or without git.
-std::optional<Merge> merge_files(const Side& ours, const Side& base, const Side& theirs);
+// The merged text, with marks where they conflict. Nothing if a file is binary, or without git.
+std::optional<std::string> merge_files(const Side& ours, const Side& base, const Side& theirs);
 
 }  // namespace paddlify::git
